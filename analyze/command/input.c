@@ -3,6 +3,7 @@
 #include "analyze/infer/infer.h"
 #include "analyze/read/import.h"
 #include "analyze/read/run_file.h"
+#include "analyze/read/text_wrapping.h"
 #include "analyze/write/evidence.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@
 #include <sys/stat.h>
 
 enum {
+    MAX_REREAD_RUNS = 16,               /* each one that fails has the whole text read again */
     FIRST_READ_BYTES = 4096,            /* enough to tell a database */
     MAX_PIPED_DATABASE_BYTES = 1 << 30, /* a pipe is held in memory; real runs take megabytes */
 };
@@ -73,7 +75,10 @@ static int examine_bytes(struct input_file *file, struct error *error)
     struct text text;
     if (text_decode(&text, &file->pool, file->bytes, file->size, error))
         return -1;
-    return catalog_build(&file->catalog, &text, &file->pool, error);
+    if (catalog_build(&file->catalog, &text, &file->pool, error) == 0)
+        return 0;
+    blame_wrapping(&text, NULL, error);
+    return -1;
 }
 
 static int read_stream(struct input_file *file, FILE *stream, struct error *error)
@@ -166,8 +171,11 @@ static int take_entry(const struct catalog *catalog, const struct catalog_entry 
     if (!input->run && !input->claim)
         return fail_no_memory(error);
     const bool is_named = catalog->several_hosts && *entry->host;
-    if (catalog_read(catalog, entry, input->run, input->claim, error))
+    if (catalog_read(catalog, entry, input->run, input->claim, error)) {
+        if (catalog->count <= MAX_REREAD_RUNS)
+            blame_wrapping(&catalog->text, entry->reader, error);
         return is_named ? fail_within(error, "host %.64s: ", entry->host) : -1;
+    }
     struct machine *machine = input->run ? &input->run->machine : &input->claim->machine;
     return is_named ? import_set_fact(machine, "host", entry->host, error) : 0;
 }
@@ -220,7 +228,9 @@ int input_file_take(const struct input_file *file, enum wanted wanted, size_t pi
     const int status = file->is_run_file ? take_run_file(file, pick, input, error)
                        : entry           ? take_entry(&file->catalog, entry, input, error)
                                          : -1;
-    if (status || infer(input, error))
+    const bool is_stand_in = wanted == WANT_MEASUREMENTS && pick == 0 && input->claim;
+    if (status || (is_stand_in && refuse_wrapped_measurements(&file->catalog.text, error)) ||
+        infer(input, error))
         return fail_in_file(file, error);
     if (entry && pick == 0)
         input->choice = catalog_word_choice(&file->catalog, entry, wanted, &input->topology.pool);

@@ -194,6 +194,14 @@ static bool starts_wrapped_value(const struct text *text, size_t line)
            islower((unsigned char)first[length - 1]) && strstr(text->lines[line + 1], "=\"");
 }
 
+void word_wrapping(size_t line, struct error *error)
+{
+    error_set(error,
+              "line %zu: the lines are wrapped, as by a narrow terminal or a mail; redirect the "
+              "tool's output to a file, and give that",
+              line + 1);
+}
+
 static bool find_wrapping(const struct text *text, struct text_span span, bool may_be_markup,
                           struct error *error)
 {
@@ -203,10 +211,7 @@ static bool find_wrapping(const struct text *text, struct text_span span, bool m
         line++;
     if (line == span.end_line)
         return false;
-    error_set(error,
-              "line %zu: the lines are wrapped, as by a narrow terminal or a mail; redirect the "
-              "tool's output to a file, and give that",
-              line + 1);
+    word_wrapping(line, error);
     return true;
 }
 

@@ -47,7 +47,9 @@ static bool starts_test(const char *plain, char name[NAME_SIZE])
 
 static bool is_description(const char *plain)
 {
-    const bool is_json = strstr(plain, "bandwidth_description") != NULL;
+    const char *end = strstr(plain, "\",");
+    const bool is_json =
+        strstr(plain, "bandwidth_description") || (end && !end[2 + strspn(end + 2, " ")]);
     return strstr(plain, "memcpy ") && strstr(plain, "bandwidth (GB/s)") && !is_json;
 }
 

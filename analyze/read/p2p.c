@@ -31,6 +31,7 @@ struct p2p {
     struct table matrices[MATRIX_COUNT];
     unsigned char (*access)[MAX_DEVICES]; /* enum access, from one GPU to another */
     bool lists_cliques;                   /* as the oldest versions do */
+    bool has_untitled;                    /* a matrix, which is left out */
 };
 
 static enum title title_of(const char *plain)
@@ -155,11 +156,13 @@ static int read_lines(struct p2p *p2p, const struct text *text, struct text_span
 {
     char plain[PLAIN_LINE_SIZE];
     const struct table *last = NULL;
+    size_t titled = NO_INDEX;
     for (size_t i = span.first_line; i < span.end_line; i++) {
         const enum title title = title_of(plain_line(text->lines[i], plain));
         const size_t header = title == NO_TITLE ? NO_INDEX : table_after(text, i);
         if (header == NO_INDEX) {
             p2p->lists_cliques |= strstr(plain, "P2P Cliques") != NULL;
+            p2p->has_untitled |= i != titled && strstr(text->lines[i], "D\\D");
             read_access(p2p, plain);
             unsigned long domain;
             if (strstr(plain, "Device:") && !labelled_number(plain, "pciDomainID:", 16, &domain))
@@ -168,6 +171,7 @@ static int read_lines(struct p2p *p2p, const struct text *text, struct text_span
                 return -1;
             continue;
         }
+        titled = header;
         if (last && last->cut_short)
             return table_fail_short(last, error);
         if (title == LATENCY)
@@ -230,6 +234,13 @@ static int add_local_copy(const struct p2p *p2p, size_t gpu, struct error *error
     return import_add_solo(p2p->import.run, 0, OP_PEER, gpu, gpu, rate / counted, error);
 }
 
+static int note_untitled(struct p2p *p2p, struct error *error)
+{
+    static const char note[] = "a matrix is left out, since its title is missing or wrapped; "
+                               "redirect the tool's output to a file, and give that";
+    return p2p->has_untitled ? import_add_note(&p2p->import, note, error) : 0;
+}
+
 static int read_p2p_into(struct p2p *p2p, const struct text *text, struct text_span span,
                          struct error *error)
 {
@@ -240,7 +251,8 @@ static int read_p2p_into(struct p2p *p2p, const struct text *text, struct text_s
     if (read_lines(p2p, text, span, error))
         return -1;
     import->cut_short |= !p2p->matrices[TWO_WAY_ENABLED].cells; /* it is printed last */
-    if (import_add_machine(import, TOOL, error))
+    import->cut_short |= p2p->has_untitled;
+    if (import_add_machine(import, TOOL, error) || note_untitled(p2p, error))
         return -1;
     for (size_t from = 0; from < import->gpu_count; from++)
         for (size_t to = 0; to < import->gpu_count; to++)

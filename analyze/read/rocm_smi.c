@@ -245,6 +245,23 @@ static void separate_nodes(struct claim *claim)
                 claim_derive_path(claim, a, b, false);
 }
 
+/* Such lines may stand behind the span, which ends with the last that can be read. */
+static void note_unread_nodes(const struct text *text, struct text_span span, struct claim *claim)
+{
+    struct numa_line numa;
+    for (size_t i = span.first_line; i < span.end_line + MAX_GAP_LINES && i < text->line_count;
+         i++) {
+        if (strstr(text->lines[i], "(Topology)") && !strstr(text->lines[i], "N/A") &&
+            !parse_numa(text->lines[i], &numa)) {
+            claim_add_note(claim, CLAIM_DAMAGE,
+                           "line %zu: this line is cut short or wrapped, so its NUMA node is left "
+                           "out; copy it again",
+                           i + 1);
+            return;
+        }
+    }
+}
+
 static int build_claim(struct showtopo *topo, const struct text *text, struct text_span span,
                        struct claim *claim, struct pool *scratch, struct error *error)
 {
@@ -255,6 +272,7 @@ static int build_claim(struct showtopo *topo, const struct text *text, struct te
             return -1;
     if (add_gpus(topo, claim, error))
         return -1;
+    note_unread_nodes(text, span, claim);
     for (enum section section = HOPS; section < NUMA_NODES; section++)
         if (take_matrix(topo, section, claim, error))
             return -1;

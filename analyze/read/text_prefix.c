@@ -110,6 +110,8 @@ static bool add_pattern(struct patterns *patterns, uint64_t digest, struct pool 
 static bool add_patterns_before(struct patterns *patterns, const char *line, const char *end,
                                 struct pool *pool)
 {
+    if (line + strspn(line, TABLE_MARKS "\"") >= end) /* a string of JSON */
+        return true;
     while (end > line && strchr(TABLE_MARKS, end[-1]))
         end--;
     uint64_t digest = 0;

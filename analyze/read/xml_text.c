@@ -42,6 +42,25 @@ bool xml_text_find(const struct xml_format *format, const struct text *text, siz
     return true;
 }
 
+/* No tool breaks a line within a value, so such a break is a wrap, and moves behind the value. */
+static void unwrap_values(char *xml)
+{
+    bool in_tag = false, in_value = false;
+    size_t breaks = 0;
+    char *out = xml;
+    for (const char *at = xml; *at; at++) {
+        if (*at == '<' || (*at == '>' && !in_value))
+            in_tag = *at == '<' && at[1] != '!';
+        in_value = in_tag && *at != '<' && in_value != (*at == '"');
+        if (*at == '\n' && in_value)
+            breaks++;
+        else
+            *out++ = *at;
+        for (; breaks > 0 && (!in_value || !at[1]); breaks--)
+            *out++ = '\n';
+    }
+}
+
 /* Empty lines stand in for those above the root, so that the parser counts as the file does. */
 static char *join_lines(const char *opening, const struct text *text, struct text_span span,
                         struct pool *pool)
@@ -56,6 +75,7 @@ static char *join_lines(const char *opening, const struct text *text, struct tex
     char *end = stpcpy(xml + span.first_line, strstr(text->lines[span.first_line], opening));
     for (size_t i = span.first_line + 1; i < span.end_line; i++)
         end = stpcpy(stpcpy(end, "\n"), text->lines[i]);
+    unwrap_values(xml);
     return xml;
 }
 

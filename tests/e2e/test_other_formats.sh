@@ -30,6 +30,7 @@ reads $ROCM_SMI 's/^GPU.1.*Numa.*/Not supported/' 'nodes == [0, null, 1, 1]'
 reads $ROCM_SMI '15,99d' "nodes == [null, null, null, null] and $PAIRS"
 reads $ROCM_SMI 's/Link Type/Link accessibility/; 18,21 { s/ 0 | 0$/ True /g; s/XGMI|PCIE/False/g; }' \
     'found("no-peer-access") != []'
+reads $ROCM_SMI 's/(Node|Affinity): /&\n/' 'any(.findings[]; .text | test("wrapped"))'
 refuses $ROCM_SMI '19s/XGMI/XGM/' 'line 17: "XGM" in GPU1'
 refuses $ROCM_SMI '17s/GPU3/GP\nU3/' 'line 17: .*wrapped'
 refuses $ROCM_SMI '19d' "line 18: GPU1's row should follow"
