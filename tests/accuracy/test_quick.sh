@@ -44,6 +44,17 @@ echo "one uplink over everything is no drift; tight memory around narrower uplin
 score plain quiet 1 --first 65
 score plain cloud 1 --first 1454
 
+echo "pairs stay answered beside tight memory, a limit in one direction, or a few dipped pairs"
+score simulator cloud 1 --first 9441
+score simulator cloud 1 --first 9877
+score plain quiet 1 --first 9290
+score plain quiet 1 --first 9268
+score plain harsh 1 --first 9326
+score plain harsh 1 --first 9343
+
+echo "where nothing else dipped, a small loss keeps a link in doubt"
+score plain quiet 1 --first 887 --least-answered 90
+
 echo "kept runs are scored again without a recorder, and a wrong analyzer fails"
 need_command jq
 score simulator quiet 4 --keep "$WORK/kept"

@@ -128,7 +128,7 @@ static void doubt_host(const struct doubter *doubter, size_t index)
     model_remove(&tried, index);
     /* What only whole crowds fill is the host's, if the pairs have had their chance. */
     if (!is_limit(&fit->model.resources[index]) && fit->has_pairs &&
-        fit_gain_in_pairs(fit, &fit->model) < fit_gain_in_pairs(fit, &tried) + 1)
+        fit_gain_in_pairs(fit, &fit->model) < fit_gain_in_pairs(fit, &tried) + DOUBT / 2)
         return;
     fit_gain(fit, &tried);
     struct device_set rest = fit_held_by(fit, &fit->model.resources[index]);

@@ -163,6 +163,14 @@ struct depths {
 int fit_doubt(struct fit *fit, struct depths *depths, struct pool *pool, struct error *error);
 /* groups.c: replaces the topology's groups. */
 int fit_add_groups(struct fit *fit, const struct depths *depths, struct error *error);
+/* supply.c */
+struct memory_limits {
+    double up[MAX_NODES], both[MAX_NODES];
+};
+void fit_find_memory_limits(struct fit *fit, struct memory_limits *memory);
+/* Gives the down and the two-way rate. */
+void fit_find_supply(const struct fit *fit, const struct memory_limits *memory,
+                     const struct device_set *members, double supply[DIRECTION_COUNT]);
 /* pairs.c: once the topology is arranged. */
 void fit_judge_pairs(struct fit *fit, const struct depths *depths);
 /* limits.c */

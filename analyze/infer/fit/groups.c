@@ -211,11 +211,20 @@ static bool holds_back_all(struct fit *fit, const struct resource *whole, const 
     return true;
 }
 
+static bool may_all_share(const struct fit *fit, const struct depths *depths)
+{
+    FOR_EACH_DEVICE (a, &fit->devices)
+        FOR_EACH_DEVICE (b, &fit->devices)
+            if (depths->most[a * fit->device_count + b] == 0)
+                return false;
+    return true;
+}
+
 /*
  * One uplink over every device cannot be told from memory where there is one node, nor from the
  * memory of each node where only crowds fill it. It is a group all the same, and says so.
  */
-static int add_whole_machine(struct fit *fit, struct error *error)
+static int add_whole_machine(struct fit *fit, const struct depths *depths, struct error *error)
 {
     const struct resource whole = {RESOURCE_UPLINK, 0, fit->devices};
     const size_t node_count = fit->topology->machine->node_count;
@@ -230,8 +239,10 @@ static int add_whole_machine(struct fit *fit, struct error *error)
         return 0;
     const struct resource_view view = *fit_view(fit, &whole);
     const double gain = fit_gain(fit, &linked);
-    if (view.capacity[DIRECTION_BOTH] > WIDEST_UPLINK * fit->fastest ||
-        gain < fit_gain(fit, &bare) + PRICE || fit_gain(fit, &both) > gain + DOUBT ||
+    /* Loopback counts twice; that makes it the host's only if it would leave no pair open. */
+    const enum direction way = may_all_share(fit, depths) ? DIRECTION_DOWN : DIRECTION_BOTH;
+    if (view.capacity[way] > WIDEST_UPLINK * fit->fastest || gain < fit_gain(fit, &bare) + PRICE ||
+        fit_gain(fit, &both) > gain + DOUBT ||
         (node_count > 1 && width_of(fit, &whole) < MATERIAL) || !holds_back_all(fit, &whole, &bare))
         return 0;
     struct group *group = add_group(fit, &fit->devices, error);
@@ -255,5 +266,5 @@ int fit_add_groups(struct fit *fit, const struct depths *depths, struct error *e
             return -1;
     if (add_level(fit, depths, trusted, 1, NO_INDEX, error))
         return -1;
-    return device_set_count(&fit->unexplained) == 0 ? add_whole_machine(fit, error) : 0;
+    return device_set_count(&fit->unexplained) == 0 ? add_whole_machine(fit, depths, error) : 0;
 }

@@ -63,7 +63,8 @@ static bool mimics_limit(struct fit *fit, const struct model *model, const struc
 /* One limit is cheaper than an uplink and two are dearer: so an uplink must show both ways, where
  * there is a GPU to tell them apart. An uplink that falls short of its full price stays in the
  * model, as a doubt. Some large set fits any crowd that dipped, so each member has a price too, as
- * has a width that no known uplink has. */
+ * has a width that no known uplink has. A limit that no socket could have costs more than a doubt.
+ */
 double model_price(struct fit *fit, const struct model *model)
 {
     double price = 0;
@@ -76,7 +77,7 @@ double model_price(struct fit *fit, const struct model *model)
         if (is_limit(resource))
             price +=
                 is_inside_limit(model, &resource->members) || are_all_nics(fit, &resource->members)
-                    ? own + DOUBT
+                    ? own + DOUBT + M_LN2
                     : 0.75 * own;
         else if (fit_view(fit, resource)->capacity[DIRECTION_DOWN] > WIDEST_UPLINK * fit->fastest ||
                  mimics_limit(fit, model, resource))

@@ -12,8 +12,9 @@ struct parts {
     struct device_set sets[MAX_DEVICES];
     double demand[MAX_DEVICES][DIRECTION_COUNT]; /* the most that each was seen to ask */
     double narrowest[DIRECTION_COUNT];           /* an uplink is as wide as one device's link */
+    double misfit;                               /* all that the model leaves */
     double suspected[MAX_DEVICES]; /* the capacity of a link that may be above each, or 0 */
-    double memory[MAX_NODES];
+    struct memory_limits memory;
 };
 
 static bool ran_together(const struct fit *fit, size_t a, size_t b)
@@ -31,31 +32,6 @@ static struct resource link_over(const struct parts *parts, size_t one, size_t o
     return link;
 }
 
-/* The most that memory lets these devices ask, each on the node that has most left for it. */
-static void find_supply(const struct fit *fit, const struct parts *parts,
-                        const struct device_set *members, double supply[DIRECTION_COUNT])
-{
-    const size_t node_count = fit->topology->machine->node_count;
-    double left[MAX_NODES];
-    memcpy(left, parts->memory, node_count * sizeof *left);
-    supply[DIRECTION_DOWN] = supply[DIRECTION_BOTH] = node_count > 0 ? 0 : INFINITY;
-    FOR_EACH_DEVICE (device, members) {
-        const double load = fit->topology->machine->devices[device].kind == DEVICE_NIC ? 2 : 1;
-        double most = 0;
-        size_t best = NO_INDEX;
-        for (size_t node = 0; node < node_count; node++) {
-            const double offer = fmin(solo_bulk_rate(&fit->topology->devices[device].by_node[node]),
-                                      left[node] / load);
-            best = offer > most ? node : best;
-            most = fmax(most, offer);
-        }
-        if (best != NO_INDEX)
-            left[best] -= load * most;
-        supply[DIRECTION_DOWN] += most;
-        supply[DIRECTION_BOTH] += load * most;
-    }
-}
-
 /* By what ratio the parts, with `demand` between them, ask more than a link over them was seen to
  * carry; with `narrowest`, or than that. */
 static double overfill(struct fit *fit, const struct parts *parts, const struct resource *link,
@@ -63,7 +39,7 @@ static double overfill(struct fit *fit, const struct parts *parts, const struct 
 {
     const double *capacity = fit_view(fit, link)->capacity;
     double supply[DIRECTION_COUNT];
-    find_supply(fit, parts, &link->members, supply);
+    fit_find_supply(fit, &parts->memory, &link->members, supply);
     double most = 0;
     /* A link is about as wide up as down. */
     for (enum direction way = DIRECTION_DOWN; way < DIRECTION_COUNT; way += DIRECTION_BOTH)
@@ -157,14 +133,19 @@ static bool were_pressed(const struct fit *fit, const struct device_set *one,
     return asked > most;
 }
 
-/* Would it explain enough of what the model leaves, for a model with it to be nearly as good? */
-static bool nearly_pays(struct fit *fit, const struct resource *link)
+/* Would it explain enough of what the model leaves, for a model with it to be nearly as good? Where
+ * other trials dipped too, one of the many pairs that it spans may have. */
+static bool nearly_pays(struct fit *fit, const struct parts *parts, size_t one, size_t other)
 {
-    const struct resource_view *view = fit_view(fit, link);
+    const struct resource link = link_over(parts, one, other);
+    const struct resource_view *view = fit_view(fit, &link);
+    const size_t pair_count =
+        device_set_count(&parts->sets[one]) * device_set_count(&parts->sets[other]);
     double gain = 0;
     for (size_t i = 0; i < view->explain_count; i++)
         gain += fmax(0, fit->misfits[view->explains[i].flow] - view->explains[i].misfit);
-    return gain > DOUBT / 2 && view->capacity[DIRECTION_DOWN] < WIDEST_UPLINK * fit->fastest;
+    const double luck = fmin(log((double)pair_count), parts->misfit - gain);
+    return gain > DOUBT / 2 + luck && view->capacity[DIRECTION_DOWN] < WIDEST_UPLINK * fit->fastest;
 }
 
 static bool is_held_by_host(const struct fit *fit, const struct fit_experiment *pair)
@@ -210,7 +191,7 @@ static enum pair_reason reason_of_parts(struct fit *fit, const struct parts *par
 {
     if (!homes_agree(fit, &link->members))
         return PAIR_HOMES_DIFFER;
-    if (one == other || nearly_pays(fit, link) ||
+    if (one == other || nearly_pays(fit, parts, one, other) ||
         bound <= fmax(parts->suspected[one], parts->suspected[other]))
         return PAIR_EITHER_FITS;
     return may_hide_link(fit, parts, one, other) ||
@@ -260,10 +241,7 @@ static void survey(struct fit *fit, struct parts *parts)
 {
     for (enum direction way = 0; way < DIRECTION_COUNT; way++)
         parts->narrowest[way] = fit->fastest;
-    for (size_t node = 0; node < fit->topology->machine->node_count; node++)
-        parts->memory[node] =
-            fit_view(fit, &(struct resource){.kind = RESOURCE_MEMORY, .index = node})
-                ->capacity[DIRECTION_BOTH];
+    fit_find_memory_limits(fit, &parts->memory);
     for (size_t i = 0; i < parts->count; i++) {
         const double *capacity =
             fit_view(fit, &(struct resource){RESOURCE_UPLINK, 0, parts->sets[i]})->capacity;
@@ -284,6 +262,8 @@ void fit_judge_pairs(struct fit *fit, const struct depths *depths)
     parts.count = model_parts(&fit->model, &all, true, parts.sets);
     survey(fit, &parts);
     fit_gain(fit, &fit->model);
+    for (size_t i = 0; i < fit->flow_count; i++)
+        parts.misfit += fit->misfits[i];
     for (size_t i = 0; i < parts.count; i++)
         for (size_t j = 0; j < i; j++)
             suspect_link(fit, &parts, i, j);
