@@ -104,10 +104,11 @@ static void mark_held_back(struct fit *fit, size_t device)
             continue;
         for (size_t i = 0; i < fit->model.count; i++) {
             const struct resource *resource = &fit->model.resources[i];
-            /* Loopback alone may ask more of an uplink's two directions than any pair did. */
+            /* Loopback is slow only if it is well below its half of the uplink's two-way rate. */
             const bool fills_duplex =
                 resource->kind == RESOURCE_UPLINK && flow->op == OP_LOOP &&
-                fit_full_directions(fit, resource, solo) >> DIRECTION_BOTH & 1;
+                device_set_has(&resource->members, device) &&
+                MATERIAL * 2 * flow->rate > fit_view(fit, resource)->capacity[DIRECTION_BOTH];
             if (resource->kind == RESOURCE_CARD ||
                 !(fills_duplex || fit_holds_back(fit, resource, solo)))
                 continue;

@@ -1,6 +1,6 @@
 /*
  * Every judgement that the fitted model, the homes and the slow parts rest on.
- * tests/unit/test_inference.c has a case that fails when any one is neutralised.
+ * tests/unit/test_inference.c or tests/accuracy/test_quick.sh fails when any one is neutralised.
  */
 #ifndef TOPO_THRESHOLDS_H
 #define TOPO_THRESHOLDS_H
@@ -27,6 +27,12 @@ static const double LINK_VARIATION = 1.14;
 static const double MATERIAL = 1.25;
 /* No uplink is known that carries more than this many times its fastest device's rate. */
 static const double WIDEST_UPLINK = 3.5;
+/* A host bridge above several switches carries up to this many times one device's rate. */
+static const double WIDEST_BRIDGE = 1.7;
+/* Among more switches and lone devices than this on a node, any two seldom share such a bridge. */
+enum {
+    FEW_PARTS = 4,
+};
 /* Dips and bad luck leave far less than this share of a device's experiments unexplained. */
 static const double MUCH_UNEXPLAINED = 0.2;
 

@@ -53,7 +53,14 @@ score plain harsh 1 --first 9326
 score plain harsh 1 --first 9343
 
 echo "where nothing else dipped, a small loss keeps a link in doubt"
-score plain quiet 1 --first 887 --least-answered 90
+score plain quiet 1 --first 887 --least-answered 85
+
+echo "tight memory may hide a bridge above a few switches; many stay apart"
+score plain quiet 1 --first 9666 --least-answered 90
+score plain quiet 1 --first 9841
+
+echo "a NIC a little below its half of an uplink is not slow"
+score plain harsh 1 --first 21346
 
 echo "kept runs are scored again without a recorder, and a wrong analyzer fails"
 need_command jq

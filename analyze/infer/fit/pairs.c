@@ -15,6 +15,7 @@ struct parts {
     double misfit;                               /* all that the model leaves */
     double suspected[MAX_DEVICES]; /* the capacity of a link that may be above each, or 0 */
     struct memory_limits memory;
+    bool memory_hides_links; /* it is too tight for two devices, and no crowd avoided it */
 };
 
 static bool ran_together(const struct fit *fit, size_t a, size_t b)
@@ -48,17 +49,32 @@ static double overfill(struct fit *fit, const struct parts *parts, const struct 
     return most;
 }
 
+static size_t count_parts_beside(const struct fit *fit, const struct parts *parts,
+                                 const struct device_set *members)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < parts->count; i++) {
+        struct device_set all = *members;
+        device_set_unite(&all, &parts->sets[i]);
+        count += homes_agree(fit, &all);
+    }
+    return count;
+}
+
 /* Could an uplink over these two, and perhaps more, matter although no trial filled it? The trials
- * never rule out a wide enough one, so only narrow ones count; and only with parts that never ran
- * freely beside the two. */
+ * never rule out a wide enough one, so only narrow ones count, and host bridges that memory hides;
+ * and only with parts that never ran freely beside the two. */
 static bool may_hide_link(struct fit *fit, const struct parts *parts, size_t one, size_t other)
 {
     struct resource link = link_over(parts, one, other);
-    if (fit_view(fit, &link)->capacity[DIRECTION_DOWN] > MATERIAL * fit->fastest)
-        return false;
+    const double width = fit_view(fit, &link)->capacity[DIRECTION_DOWN] / fit->fastest;
     double demand[DIRECTION_COUNT];
     for (enum direction way = 0; way < DIRECTION_COUNT; way++)
         demand[way] = parts->demand[one][way] + parts->demand[other][way];
+    if (width > MATERIAL)
+        return parts->memory_hides_links && width <= WIDEST_BRIDGE &&
+               count_parts_beside(fit, parts, &link.members) <= FEW_PARTS &&
+               overfill(fit, parts, &link, demand, parts->narrowest) > MATERIAL;
     for (size_t next = 0; overfill(fit, parts, &link, demand, parts->narrowest) <= LINK_VARIATION;
          next++) {
         if (next == parts->count)
@@ -237,11 +253,25 @@ static void judge_parts(struct fit *fit, const struct depths *depths, const stru
     }
 }
 
+/* Did a subset of one home ever run with their buffers on several nodes? */
+static bool has_spread_crowd(const struct fit *fit)
+{
+    for (const struct fit_experiment *crowd = fit->crowds; crowd; crowd = crowd->next)
+        for (size_t i = 1; i < crowd->flow_count; i++)
+            if (crowd->flows[i].node != crowd->flows[0].node && homes_agree(fit, &crowd->devices) &&
+                !device_set_equal(&crowd->devices, &fit->devices))
+                return true;
+    return false;
+}
+
 static void survey(struct fit *fit, struct parts *parts)
 {
     for (enum direction way = 0; way < DIRECTION_COUNT; way++)
         parts->narrowest[way] = fit->fastest;
     fit_find_memory_limits(fit, &parts->memory);
+    parts->memory_hides_links = !has_spread_crowd(fit);
+    for (size_t node = 0; node < fit->topology->machine->node_count; node++)
+        parts->memory_hides_links &= parts->memory.both[node] < 2 * fit->fastest;
     for (size_t i = 0; i < parts->count; i++) {
         const double *capacity =
             fit_view(fit, &(struct resource){RESOURCE_UPLINK, 0, parts->sets[i]})->capacity;
