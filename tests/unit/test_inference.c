@@ -1,4 +1,4 @@
-/* Homes and sharing, on small runs whose rates are written out here. Devices are GPUs, then NICs. */
+/* Homes and sharing, on small runs that are written out here. Devices are GPUs, then NICs. */
 #include "analyze/infer/infer.h"
 
 #include <math.h>
