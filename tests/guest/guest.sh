@@ -96,6 +96,15 @@ add_soft_roce() {
     rdma link add "rxe$1" type rxe netdev "$interface"
 }
 
+# await_ports: in the guest. An emulated card takes seconds to negotiate its link.
+await_ports() {
+    local deadline=$((SECONDS + 60))
+    while grep -v ACTIVE /sys/class/infiniband/*/ports/*/state >"$TMPDIR/down"; do
+        [ $SECONDS -lt $deadline ] || fail "ports stay down: $(cat "$TMPDIR/down")"
+        sleep 0.2
+    done
+}
+
 # in_cpuset CPUS NODES COMMAND...: in the guest, runs COMMAND in a cpuset of its own.
 in_cpuset() (
     local group=/sys/fs/cgroup/job-$BASHPID

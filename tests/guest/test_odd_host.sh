@@ -37,6 +37,7 @@ job() {
     for bus_id in 0000:00:10.0 0000:00:10.1 0000:81:00.0; do
         add_soft_roce $((index++)) "$(ls "/sys/bus/pci/devices/$bus_id/net")"
     done
+    await_ports
     topo-measure --list >"$WORK/list"
 
     record odd_nodes topo-measure --rounds 1
