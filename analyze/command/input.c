@@ -1,6 +1,7 @@
 #include "analyze/command/input.h"
 
 #include "analyze/infer/infer.h"
+#include "analyze/read/diagnose.h"
 #include "analyze/read/import.h"
 #include "analyze/read/run_file.h"
 #include "analyze/read/text_wrapping.h"
@@ -13,7 +14,6 @@
 #include <sys/stat.h>
 
 enum {
-    MAX_REREAD_RUNS = 16,               /* each one that fails has the whole text read again */
     FIRST_READ_BYTES = 4096,            /* enough to tell a database */
     MAX_PIPED_DATABASE_BYTES = 1 << 30, /* a pipe is held in memory; real runs take megabytes */
 };
@@ -77,7 +77,7 @@ static int examine_bytes(struct input_file *file, struct error *error)
         return -1;
     if (catalog_build(&file->catalog, &text, &file->pool, error) == 0)
         return 0;
-    blame_wrapping(&text, NULL, error);
+    (void)blame_wrapping(&file->catalog, (struct sought){0}, error);
     return -1;
 }
 
@@ -172,12 +172,37 @@ static int take_entry(const struct catalog *catalog, const struct catalog_entry 
         return fail_no_memory(error);
     const bool is_named = catalog->several_hosts && *entry->host;
     if (catalog_read(catalog, entry, input->run, input->claim, error)) {
-        if (catalog->count <= MAX_REREAD_RUNS)
-            blame_wrapping(&catalog->text, entry->reader, error);
+        (void)blame_wrapping(catalog, (struct sought){.reader = entry->reader}, error);
         return is_named ? fail_within(error, "host %.64s: ", entry->host) : -1;
     }
+    struct error cause;
+    if (input->claim && claim_is_damaged(input->claim) &&
+        blame_wrapping(catalog, (struct sought){.reader = entry->reader, .undamaged = true},
+                       &cause))
+        claim_add_note(input->claim, CLAIM_DAMAGE, "%s", cause.text);
     struct machine *machine = input->run ? &input->run->machine : &input->claim->machine;
     return is_named ? import_set_fact(machine, "host", entry->host, error) : 0;
+}
+
+static const struct catalog_entry *choose_entry(const struct catalog *catalog, enum wanted wanted,
+                                                size_t pick, struct error *error)
+{
+    const struct catalog_entry *entry = catalog_choose(catalog, wanted, pick, error);
+    if (!entry && pick == 0)
+        (void)blame_wrapping(catalog, (struct sought){.fewer_runs_than = catalog->count}, error);
+    return entry;
+}
+
+/* A claim stands in for measurements only if there are none, or with a word on why they are lost.
+ */
+static int explain_stand_in(const struct catalog *catalog, struct claim *claim, struct error *error)
+{
+    if (blame_wrapping(catalog, (struct sought){.measurements = true}, error))
+        return -1;
+    struct error cause;
+    if (diagnose_unusable_measurements(&catalog->text, &cause))
+        claim_add_note(claim, CLAIM_REMARK, "the measurements are left out: %s", cause.text);
+    return 0;
 }
 
 static int take_run_file(const struct input_file *file, size_t pick, struct input *input,
@@ -224,12 +249,12 @@ int input_file_take(const struct input_file *file, enum wanted wanted, size_t pi
 {
     *input = (struct input){.path = file->path};
     const struct catalog_entry *entry =
-        file->is_run_file ? NULL : catalog_choose(&file->catalog, wanted, pick, error);
+        file->is_run_file ? NULL : choose_entry(&file->catalog, wanted, pick, error);
     const int status = file->is_run_file ? take_run_file(file, pick, input, error)
                        : entry           ? take_entry(&file->catalog, entry, input, error)
                                          : -1;
     const bool is_stand_in = wanted == WANT_MEASUREMENTS && pick == 0 && input->claim;
-    if (status || (is_stand_in && refuse_wrapped_measurements(&file->catalog.text, error)) ||
+    if (status || (is_stand_in && explain_stand_in(&file->catalog, input->claim, error)) ||
         infer(input, error))
         return fail_in_file(file, error);
     if (entry && pick == 0)

@@ -1,12 +1,10 @@
 #include "analyze/read/diagnose.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 enum {
-    MAX_QUOTE_LENGTH = 300,  /* two fit into a message */
-    MAX_CONTINUATIONS = 8,   /* a row of 64 cells, wrapped at 80 columns */
-    MIN_WRAPPED_LENGTH = 40, /* no window is narrower */
+    MAX_QUOTE_LENGTH = 300, /* two fit into a message */
+    MAX_CONTINUATIONS = 8,  /* a row of 64 cells, wrapped at 80 columns */
 };
 
 /* What stops any tool. */
@@ -42,8 +40,7 @@ static const struct symptom FLATTENINGS[] = {
     {0},
 };
 
-/* What people bring in place of an input, and parts of one. */
-static const struct symptom NEAR_MISSES[] = {
+static const struct symptom UNUSABLE_MEASUREMENTS[] = {
     {"D\\D", "",
      "a matrix of p2pBandwidthLatencyTest, but none of rates under its title; copy "
      "all that the tool prints"},
@@ -51,6 +48,11 @@ static const struct symptom NEAR_MISSES[] = {
     {"RocmBandwidthTest", "",
      "this output of rocm-bandwidth-test has no matrix of rates; run it without options"},
     {"nvbandwidth Version", "", "nvbandwidth ran no test; run it without options"},
+    {0},
+};
+
+/* What people bring in place of a claim, and parts of one. */
+static const struct symptom NEAR_MISSES[] = {
     {"WEIGHT TABLE", "", "amd-smi's tables are not read; run rocm-smi --showtopo"},
     {"(Topology) ", "\"", "rocm-smi's JSON is not read; run rocm-smi --showtopo without --json"},
     {"ROCm System Management", "", "rocm-smi printed no topology; run rocm-smi --showtopo"},
@@ -172,28 +174,6 @@ static bool starts_wrapped_rows(const struct text *text, size_t line)
            holds_only_cells(after) && row_number(after) != number + 1;
 }
 
-static bool ends_within_string(const char *line)
-{
-    bool within = false;
-    for (; *line; line++)
-        within ^= *line == '"';
-    return within;
-}
-
-/* In XML and JSON, a value or an attribute's name runs on into the next line. */
-static bool starts_wrapped_value(const struct text *text, size_t line)
-{
-    const char *first = text->lines[line];
-    const size_t length = strlen(first);
-    if (length < MIN_WRAPPED_LENGTH || line + 1 == text->line_count)
-        return false;
-    if (ends_within_string(first))
-        return (strstr(first, "=\"") || strstr(first, ": \"")) &&
-               ends_within_string(text->lines[line + 1]);
-    return strchr(first, '<') && strstr(first, "=\"") &&
-           islower((unsigned char)first[length - 1]) && strstr(text->lines[line + 1], "=\"");
-}
-
 void word_wrapping(size_t line, struct error *error)
 {
     error_set(error,
@@ -202,22 +182,15 @@ void word_wrapping(size_t line, struct error *error)
               line + 1);
 }
 
-static bool find_wrapping(const struct text *text, struct text_span span, bool may_be_markup,
-                          struct error *error)
-{
-    size_t line = span.first_line;
-    while (line < span.end_line && !starts_wrapped_rows(text, line) &&
-           !(may_be_markup && starts_wrapped_value(text, line)))
-        line++;
-    if (line == span.end_line)
-        return false;
-    word_wrapping(line, error);
-    return true;
-}
-
 bool diagnose_wrapping(const struct text *text, struct text_span span, struct error *error)
 {
-    return find_wrapping(text, span, true, error);
+    for (size_t line = span.first_line; line < span.end_line; line++) {
+        if (starts_wrapped_rows(text, line)) {
+            word_wrapping(line, error);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* The first of the list that fits is given. */
@@ -240,15 +213,22 @@ bool diagnose_flattening(const struct text *text, struct text_span span, struct 
     return find_symptom(FLATTENINGS, text, span, error);
 }
 
+bool diagnose_unusable_measurements(const struct text *text, struct error *error)
+{
+    return find_symptom(UNUSABLE_MEASUREMENTS, text, (struct text_span){0, text->line_count, 0},
+                        error);
+}
+
 int diagnose_unknown(const struct text *text, struct error *error)
 {
     const struct text_span all = {0, text->line_count, 0};
     for (const struct text_reader *const *reader = text_readers; *reader; reader++)
         if (quote_failure(*reader, text, all, error))
             return -1;
-    if (find_wrapping(text, all, false, error) || quote_failure(NULL, text, all, error))
+    if (diagnose_wrapping(text, all, error) || quote_failure(NULL, text, all, error))
         return -1;
-    if (diagnose_flattening(text, all, error) || find_symptom(NEAR_MISSES, text, all, error))
+    if (diagnose_flattening(text, all, error) || diagnose_unusable_measurements(text, error) ||
+        find_symptom(NEAR_MISSES, text, all, error))
         return -1;
     return fail(error, "nothing known in it; give a run file of topo-measure, NCCL's or hwloc's "
                        "XML, NCCL's graph log, or the output of p2pBandwidthLatencyTest, "

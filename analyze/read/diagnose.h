@@ -18,6 +18,8 @@ void word_wrapping(size_t line, struct error *error);
 bool diagnose_wrapping(const struct text *text, struct text_span span, struct error *error);
 /* Is the output in a JSON string, or all on one line? */
 bool diagnose_flattening(const struct text *text, struct text_span span, struct error *error);
+/* For a text in which no reader found measurements: did a tool that measures print some of it? */
+bool diagnose_unusable_measurements(const struct text *text, struct error *error);
 /* For a text in which no reader found anything. Gives -1. */
 int diagnose_unknown(const struct text *text, struct error *error);
 

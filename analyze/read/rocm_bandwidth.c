@@ -125,9 +125,11 @@ static bool read_device(struct rocm_bandwidth *test, size_t line, const char *pl
     if (!model || index >= MAX_DEVICES)
         return false;
     struct listed_device *device = &test->devices[index];
-    const char *last = strrchr(model, ' ');
+    const char *last = model + strlen(model);
+    while (last > model && !strchr(", ", last[-1]))
+        last--;
     char *end;
-    const unsigned long bus = strtoul(last ? last : model, &end, 16);
+    const unsigned long bus = strtoul(last, &end, 16);
     const unsigned long slot = *end == ':' ? strtoul(end + 1, &end, 16) : ULONG_MAX;
     device->line = line + 1;
     device->model = pool_printf(&test->import.scratch, "%.*s", (int)strcspn(model, ","), model);

@@ -151,7 +151,7 @@ static const char *skip_quote_marks(const char *line)
         const size_t length = starts_with(at, "//") ? strspn(at, "/") : strspn(at, "#>");
         if (length == 0)
             return line;
-        line = at + length;
+        line = at + length + (at[length] == ' ');
     }
 }
 
@@ -166,6 +166,7 @@ int text_decode(struct text *text, struct pool *pool, const char *bytes, size_t 
     char *copy = to_utf8(pool, bytes, &size, error);
     if (!copy)
         return -1;
+    text->size = size;
     /* A zero byte must neither end the text nor pass for a separator within a number. */
     for (size_t i = 0; i < size; i++)
         if (!copy[i])
@@ -177,7 +178,8 @@ int text_decode(struct text *text, struct pool *pool, const char *bytes, size_t 
             return fail(error, "more than %d lines; cut out the part that holds the tool's output",
                         MAX_TEXT_LINES);
     text->lines = pool_alloc(pool, count, sizeof *text->lines);
-    if (!text->lines)
+    text->marked_lines = pool_alloc(pool, count, sizeof *text->marked_lines);
+    if (!text->lines || !text->marked_lines)
         return fail_no_memory(error);
 
     for (char *line = copy; *line; text->line_count++) {
@@ -186,6 +188,7 @@ int text_decode(struct text *text, struct pool *pool, const char *bytes, size_t 
         text->ends_mid_line = next == end;
         *end = '\0';
         remove_decorations(line);
+        text->marked_lines[text->line_count] = line;
         text->lines[text->line_count] = skip_quote_marks(line);
         line = next;
     }

@@ -24,6 +24,10 @@ struct text {
     size_t line_count;
     bool ends_mid_line; /* no final newline: the last value may have been cut short */
     const char *label;  /* what a logger put before each of these lines, less its clock; or "" */
+
+    /* Only of a whole file. */
+    const char **marked_lines; /* with their quote and comment marks */
+    size_t size;               /* in bytes of UTF-8 */
 };
 
 /* One run or claim within a text. */

@@ -1,18 +1,27 @@
 #include "analyze/read/text_wrapping.h"
 
 #include "analyze/read/diagnose.h"
-#include "analyze/read/text_catalog.h"
 
 enum {
     TAB_STOP = 8,
-    MIN_WRAPPED_LINES = 2, /* one may be a block of equally long lines, with damage among them */
+    LIKE_START_LENGTH = 3,       /* a line that starts as the last did is new; "| " may be chance */
+    MAX_REREAD_BYTES = 16 << 20, /* of one file: about a second's work */
 };
 
 enum wrap_style {
     WRAP_ANYWHERE, /* a terminal */
     WRAP_AFTER_BLANKS,
-    WRAP_DROPPING_BLANKS, /* a mail */
+    WRAP_DROPPING_BLANK,  /* a mail */
+    WRAP_DROPPING_BLANKS, /* all between two columns of a table */
     WRAP_STYLE_COUNT,
+};
+
+struct wrapping {
+    const char *const *lines;
+    const size_t *widths;
+    size_t line_count;
+    size_t width;
+    enum wrap_style style;
 };
 
 static size_t column_after(size_t column, const char *text, size_t length)
@@ -22,113 +31,179 @@ static size_t column_after(size_t column, const char *text, size_t length)
     return column;
 }
 
-static size_t width_of(const char *line)
+/* Did what starts the next line not fit on this one? `whole` is this one's first piece. */
+static bool runs_on(const struct wrapping *wrapping, size_t index, const char *whole)
 {
-    return column_after(0, line, strlen(line));
-}
-
-static bool is_full(const char *line, const char *next, size_t width, enum wrap_style style)
-{
-    if (!*line || !*next)
+    if (index + 1 == wrapping->line_count)
+        return false;
+    const char *line = wrapping->lines[index], *next = wrapping->lines[index + 1];
+    const size_t width = wrapping->widths[index];
+    if (!*line || !*next || width > wrapping->width ||
+        wrapping->widths[index + 1] > wrapping->width)
+        return false;
+    const size_t word = strcspn(next, " \t");
+    if (word > 0 && strncmp(next, whole, LIKE_START_LENGTH) == 0)
         return false;
     const bool ends_in_blank = strchr(" \t", line[strlen(line) - 1]) != NULL;
-    const bool word_moved = style == (ends_in_blank ? WRAP_AFTER_BLANKS : WRAP_DROPPING_BLANKS);
-    const size_t moved = word_moved ? strcspn(next, " \t") : 0;
-    return column_after(width_of(line) + moved, next + moved, 1) > width;
+    const bool word_moved = ends_in_blank ? wrapping->style == WRAP_AFTER_BLANKS
+                                          : wrapping->style >= WRAP_DROPPING_BLANK;
+    if (!word_moved)
+        return column_after(width, next, 1) > wrapping->width;
+    const size_t dropped = wrapping->style == WRAP_DROPPING_BLANKS ? TAB_STOP : !ends_in_blank;
+    return column_after(width + dropped + word, next + word, 1) > wrapping->width;
 }
 
-/* Returns how many lines were in pieces. `first` becomes the index of the first such. */
-static size_t rejoin(struct text *joined, const struct text *text, enum wrap_style style,
-                     size_t *first, struct pool *pool)
+/* Returns the first line that was in pieces, or NO_INDEX. */
+static size_t rejoin(char *joined, const struct wrapping *wrapping)
 {
-    size_t width = 0, size = 1, wrapped = 0;
-    for (size_t i = 0; i < text->line_count; i++) {
-        width = width_of(text->lines[i]) > width ? width_of(text->lines[i]) : width;
-        size += strlen(text->lines[i]) + 1;
+    size_t first = NO_INDEX;
+    for (size_t i = 0; i < wrapping->line_count; i++) {
+        const size_t start = i;
+        for (; runs_on(wrapping, i, wrapping->lines[start]); i++) {
+            joined = stpcpy(joined, wrapping->lines[i]);
+            if (wrapping->style >= WRAP_DROPPING_BLANK && wrapping->widths[i] < wrapping->width)
+                *joined++ = ' ';
+        }
+        joined = stpcpy(stpcpy(joined, wrapping->lines[i]), "\n");
+        if (i > start && first == NO_INDEX)
+            first = start;
     }
-    char *end = pool_alloc(pool, size, 1);
-    *joined = *text;
-    joined->lines = pool_alloc(pool, text->line_count, sizeof *joined->lines);
-    joined->line_count = 0;
-    if (pool->exhausted)
-        return 0;
-    bool continues = false;
-    for (size_t i = 0; i < text->line_count; i++) {
-        const bool begins = !continues;
-        if (begins)
-            joined->lines[joined->line_count++] = end;
-        end = stpcpy(end, text->lines[i]);
-        continues =
-            i + 1 < text->line_count && is_full(text->lines[i], text->lines[i + 1], width, style);
-        if (!continues)
-            end++;
-        else if (style == WRAP_DROPPING_BLANKS)
-            *end++ = ' ';
-        if (begins && continues && wrapped++ == 0)
-            *first = i;
-    }
-    return wrapped;
+    return first;
 }
 
-static bool reads_whole(const struct catalog *catalog, const struct catalog_entry *entry)
+static bool can_read(const struct catalog *catalog, const struct catalog_entry *entry,
+                     struct sought sought)
 {
     struct run run = {0};
     struct claim claim = {0};
     struct error ignored;
-    bool whole = catalog_read(catalog, entry, &run, &claim, &ignored) == 0;
-    for (size_t i = 0; i < claim.note_count; i++)
-        whole &= claim.notes[i].kind != CLAIM_DAMAGE;
+    const bool readable = catalog_read(catalog, entry, &run, &claim, &ignored) == 0 &&
+                          !(sought.undamaged && claim_is_damaged(&claim));
     pool_free(&run.machine.pool);
     pool_free(&claim.machine.pool);
-    return whole;
-}
-
-struct sought {
-    const struct text_reader *reader; /* or NULL for any */
-    bool measurements;
-};
-
-static bool is_readable(const struct text *text, struct sought sought, struct pool *pool)
-{
-    struct catalog catalog;
-    struct error ignored;
-    if (catalog_build(&catalog, text, pool, &ignored))
-        return false;
-    bool readable = false;
-    for (size_t i = 0; i < catalog.count; i++) {
-        const struct text_reader *reader = catalog.entries[i].reader;
-        readable |= (!sought.reader || reader == sought.reader) &&
-                    (!sought.measurements || reader->read_run);
-    }
-    for (size_t i = 0; readable && i < catalog.count; i++)
-        readable = reads_whole(&catalog, &catalog.entries[i]);
     return readable;
 }
 
-static bool is_cause(const struct text *text, struct sought sought, struct error *error)
+static bool holds(const struct catalog *catalog, struct sought sought)
 {
-    for (enum wrap_style style = 0; style < WRAP_STYLE_COUNT; style++) {
-        struct pool scratch = {0};
-        struct text joined;
-        size_t line = 0;
-        const size_t wrapped = rejoin(&joined, text, style, &line, &scratch);
-        const bool mends = wrapped >= (sought.reader ? MIN_WRAPPED_LINES : 1) &&
-                           is_readable(&joined, sought, &scratch);
-        pool_free(&scratch);
-        if (mends) {
-            word_wrapping(line, error);
-            return true;
+    bool found = false;
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct text_reader *reader = catalog->entries[i].reader;
+        found |= (!sought.reader || reader == sought.reader) &&
+                 (!sought.measurements || reader->read_run);
+    }
+    return found && (sought.fewer_runs_than == 0 || catalog->count < sought.fewer_runs_than);
+}
+
+static bool is_readable(const char *bytes, struct sought sought)
+{
+    struct pool pool = {0};
+    struct text text;
+    struct catalog catalog;
+    struct error ignored;
+    bool readable = text_decode(&text, &pool, bytes, strlen(bytes), &ignored) == 0 &&
+                    catalog_build(&catalog, &text, &pool, &ignored) == 0 && holds(&catalog, sought);
+    for (size_t i = 0; readable && i < catalog.count; i++)
+        readable = can_read(&catalog, &catalog.entries[i], sought);
+    pool_free(&pool);
+    return readable;
+}
+
+/* A window is as wide as some line, or one blank wider. Gives 0 if none is below `limit`. */
+static size_t next_width(const struct wrapping *wrapping, size_t limit)
+{
+    size_t next = 0;
+    for (size_t i = 0; i < wrapping->line_count; i++) {
+        const size_t width = wrapping->widths[i] + (wrapping->widths[i] + 1 < limit);
+        next = width < limit && width > next ? width : next;
+    }
+    return next;
+}
+
+/* Prose beside a paste may be wider than the window was, but no line of the tool's can be. */
+static size_t widest_output(const struct catalog *catalog, const size_t *widths)
+{
+    size_t widest = 1;
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct catalog_entry *entry = &catalog->entries[i];
+        for (size_t line = entry->span.first_line; line < entry->span.end_line; line++) {
+            const size_t width = widths[entry->stream->file_lines[line]];
+            widest = width > widest ? width : widest;
         }
     }
+    return widest;
+}
+
+/* How many widths there is time for, given that each of a fleet's hosts may fail in turn. */
+static size_t affordable_widths(const struct catalog *catalog)
+{
+    const size_t readings = WRAP_STYLE_COUNT * (catalog->count > 0 ? catalog->count : 1);
+    return MAX_REREAD_BYTES / readings / (catalog->text.size + 1);
+}
+
+/* The first wrapped line, or NO_INDEX. */
+static size_t try_widths(const struct catalog *catalog, const char *const *lines,
+                         struct sought sought, struct pool *pool)
+{
+    const struct text *text = &catalog->text;
+    size_t *widths = pool_alloc(pool, text->line_count, sizeof *widths);
+    char *joined = pool_alloc(pool, text->size + sizeof "\n", 1);
+    if (pool->exhausted)
+        return NO_INDEX;
+    for (size_t i = 0; i < text->line_count; i++)
+        widths[i] = column_after(0, lines[i], strlen(lines[i]));
+    struct wrapping wrapping = {lines, widths, text->line_count, SIZE_MAX, WRAP_ANYWHERE};
+    const size_t narrowest = widest_output(catalog, widths);
+    for (size_t tries = affordable_widths(catalog); tries > 0; tries--) {
+        wrapping.width = next_width(&wrapping, wrapping.width);
+        if (wrapping.width < narrowest)
+            break;
+        for (wrapping.style = 0; wrapping.style < WRAP_STYLE_COUNT; wrapping.style++) {
+            const size_t first = rejoin(joined, &wrapping);
+            if (first != NO_INDEX && is_readable(joined, sought))
+                return first;
+        }
+    }
+    return NO_INDEX;
+}
+
+/* Less the quote marks. More of them than the line above has are content, such as XML's ">". */
+static const char *const *unquote(const struct text *text, struct pool *pool)
+{
+    const char **lines = pool_alloc(pool, text->line_count, sizeof *lines);
+    ptrdiff_t margin = 0;
+    for (size_t i = 0; lines && i < text->line_count; i++) {
+        const ptrdiff_t marks = text->lines[i] - text->marked_lines[i];
+        const bool follows_quote = margin > 0 && *lines[i - 1];
+        margin = follows_quote && margin < marks ? margin : marks;
+        lines[i] = text->marked_lines[i] + margin;
+    }
+    return lines;
+}
+
+/* Every tool that measures prints this unit. */
+static bool names_rates(const struct text *text)
+{
+    for (size_t i = 0; i < text->line_count; i++)
+        if (strstr(text->lines[i], "GB/s"))
+            return true;
     return false;
 }
 
-void blame_wrapping(const struct text *text, const struct text_reader *reader, struct error *error)
+bool blame_wrapping(const struct catalog *catalog, struct sought sought, struct error *error)
 {
-    (void)is_cause(text, (struct sought){.reader = reader}, error);
-}
-
-int refuse_wrapped_measurements(const struct text *text, struct error *error)
-{
-    return is_cause(text, (struct sought){.measurements = true}, error) ? -1 : 0;
+    const struct text *text = &catalog->text;
+    if (affordable_widths(catalog) == 0 || (sought.measurements && !names_rates(text)))
+        return false;
+    struct pool pool = {0};
+    const char *const *unquoted = unquote(text, &pool);
+    size_t line = unquoted ? try_widths(catalog, unquoted, sought, &pool) : NO_INDEX;
+    /* Marks that are older than the wrapping took up columns. */
+    if (line == NO_INDEX &&
+        memcmp(text->lines, text->marked_lines, text->line_count * sizeof *text->lines) != 0)
+        line = try_widths(catalog, text->marked_lines, sought, &pool);
+    pool_free(&pool);
+    if (line != NO_INDEX)
+        word_wrapping(line, error);
+    return line != NO_INDEX;
 }

@@ -2,12 +2,18 @@
 #ifndef TOPO_TEXT_WRAPPING_H
 #define TOPO_TEXT_WRAPPING_H
 
-#include "analyze/read/readers.h"
+#include "analyze/read/text_catalog.h"
 
-/* Replaces the error if the text reads whole once its full lines are joined to the next. `reader`
- * is the one that failed, or NULL. */
-void blame_wrapping(const struct text *text, const struct text_reader *reader, struct error *error);
-/* For a text in which only claims were found: fails if joining its lines brings measurements. */
-int refuse_wrapped_measurements(const struct text *text, struct error *error);
+/* What the text lacks as it stands. Zero asks for anything. */
+struct sought {
+    const struct text_reader *reader;
+    bool measurements;
+    bool undamaged;
+    size_t fewer_runs_than; /* the pieces of one output can pass for several */
+};
+
+/* Replaces the error if the catalog's text has that, and can be read, once its full lines are
+ * joined to the next. The catalog may be one that catalog_build() failed to fill. */
+bool blame_wrapping(const struct catalog *catalog, struct sought sought, struct error *error);
 
 #endif

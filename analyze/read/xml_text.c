@@ -61,6 +61,17 @@ static void unwrap_values(char *xml)
     }
 }
 
+/* An indent that was added after wrapping must not end up within a value. */
+static size_t common_indent(const struct text *text, struct text_span span)
+{
+    size_t common = SIZE_MAX;
+    for (size_t i = span.first_line; i < span.end_line; i++) {
+        const size_t indent = strspn(text->lines[i], " \t");
+        common = text->lines[i][indent] && indent < common ? indent : common;
+    }
+    return common;
+}
+
 /* Empty lines stand in for those above the root, so that the parser counts as the file does. */
 static char *join_lines(const char *opening, const struct text *text, struct text_span span,
                         struct pool *pool)
@@ -73,8 +84,9 @@ static char *join_lines(const char *opening, const struct text *text, struct tex
         return NULL;
     memset(xml, '\n', span.first_line);
     char *end = stpcpy(xml + span.first_line, strstr(text->lines[span.first_line], opening));
+    const size_t indent = common_indent(text, span);
     for (size_t i = span.first_line + 1; i < span.end_line; i++)
-        end = stpcpy(stpcpy(end, "\n"), text->lines[i]);
+        end = stpcpy(stpcpy(end, "\n"), text->lines[i] + strnlen(text->lines[i], indent));
     unwrap_values(xml);
     return xml;
 }

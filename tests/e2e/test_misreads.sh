@@ -91,16 +91,6 @@ expand $SEEDS/smi/ring.topo.txt | fold -w 30 | refuses 'wrapped'
 expand $P2P | fold -s -w 28 | refuses 'wrapped'
 fold -w 50 "$WORK/tray.xml" | refuses 'wrapped'
 fold -w 35 $NVB | refuses 'wrapped'
-# However it is wrapped, a text gives the same devices and links, or says that it is wrapped.
-readonly ANSWERS='[.nodes, .devices, .groups, .peer_links, .paths]'
-for seed in "$SEEDS"/*/*; do
-    topo-analyze report "$seed" --format json | jq -c "$ANSWERS" >"$WORK/whole"
-    for wrap in -w40 -w50 -w60 -w80 -sw40 -sw50 -sw60 -sw80; do
-        fold $wrap "$seed" | topo-analyze report - --format json >"$WORK/out" 2>"$WORK/err" || :
-        grep -q wrapped "$WORK/out" "$WORK/err" || jq -c "$ANSWERS" "$WORK/out" | cmp -s - "$WORK/whole" ||
-            fail "$seed reads differently after fold $wrap: $(cat "$WORK/err")"
-    done
-done
 sed '/^Unidirectional P2P=Enabled/d' $P2P | reads 'any(.findings[]; .text | test("title is missing"))'
 fold -sw40 $P2P | sed 's/ $//' | refuses 'wrapped'
 sed 's/numaid="0" affinity="f/&\n/' "$WORK/tray.xml" | reads '.nodes[0].cpus == "0-7"'

@@ -12,7 +12,12 @@ run_file)
     sqlite3 "$corpus/seed.db" 'PRAGMA page_size = 512' '.read data/schema.sql' \
         '.read tests/fuzz/seed_run.sql'
     ;;
-text) cp tests/fuzz/seeds/*/* "$corpus" ;;
+text)
+    cp tests/fuzz/seeds/*/* "$corpus"
+    for seed in tests/fuzz/seeds/*/*; do
+        fold -w 50 "$seed" | sed 's/^/> /' >"$corpus/wrapped-${seed##*/}"
+    done
+    ;;
 model) cp tests/fuzz/seeds/nccl_xml/* data/machines/nd40v2.xml "$corpus" ;;
 *) cp "tests/fuzz/seeds/$target"/* "$corpus" ;;
 esac

@@ -151,10 +151,10 @@ static bool were_pressed(const struct fit *fit, const struct device_set *one,
 
 /* Would it explain enough of what the model leaves, for a model with it to be nearly as good? Where
  * other trials dipped too, one of the many pairs that it spans may have. */
-static bool nearly_pays(struct fit *fit, const struct parts *parts, size_t one, size_t other)
+static bool nearly_pays(struct fit *fit, const struct parts *parts, size_t one, size_t other,
+                        const struct resource *link)
 {
-    const struct resource link = link_over(parts, one, other);
-    const struct resource_view *view = fit_view(fit, &link);
+    const struct resource_view *view = fit_view(fit, link);
     const size_t pair_count =
         device_set_count(&parts->sets[one]) * device_set_count(&parts->sets[other]);
     double gain = 0;
@@ -207,7 +207,7 @@ static enum pair_reason reason_of_parts(struct fit *fit, const struct parts *par
 {
     if (!homes_agree(fit, &link->members))
         return PAIR_HOMES_DIFFER;
-    if (one == other || nearly_pays(fit, parts, one, other) ||
+    if (one == other || nearly_pays(fit, parts, one, other, link) ||
         bound <= fmax(parts->suspected[one], parts->suspected[other]))
         return PAIR_EITHER_FITS;
     return may_hide_link(fit, parts, one, other) ||

@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# However it is wrapped, a text gives the same devices and links, or says what is wrong.
+source tests/lib.sh
+readonly SEEDS=tests/fuzz/seeds IN=$WORK/in
+readonly P2P=$SEEDS/p2p/ring.txt XML=$SEEDS/nccl_xml/pair.xml
+readonly ANSWERS='[.nodes, (.devices | map(del(.model))), .groups, .peer_links, .paths]'
+
+# As it was saved, quoted, or pasted under prose that is wider than the window was.
+plain() { cat; }
+quoted() { sed 's/^/> /'; }
+copied() { sed 's/ *$//'; }
+under_prose() {
+    printf 'Why is this slow? %.0s' {1..10}
+    printf '\n\n'
+    cat
+}
+
+# survives FILE FOLD_OPTION FILTER
+survives() {
+    expand "$1" | fold "$2" | $3 | topo-analyze report - --format json >"$WORK/out" 2>"$WORK/err" || :
+    grep -Eq 'wrapped|measurements are left out' "$WORK/out" "$WORK/err" ||
+        jq -c "$ANSWERS" "$WORK/out" | cmp -s - "$WORK/whole" ||
+        fail "$1 reads differently after fold $2 | $3: $(cat "$WORK/err")"
+}
+
+refuses() {
+    expect_status 2 topo-analyze report -
+    expect_text "$WORK/err" "$1"
+}
+
+# markdown: the cells of a row start with the same two characters as the row.
+cat >"$WORK/markdown" <<'END'
+| CPU Affinity | NUMA Affinity |        | GPU0 | GPU1 | mlx5_0 |
+|--------------|---------------|--------|------|------|--------|
+| 0-7          | 0             | GPU0   | X    | NV4  | PHB    |
+| 8-15         | 1             | GPU1   | NV4  | X    | SYS    |
+|              |               | mlx5_0 | PHB  | SYS  | X      |
+END
+sed 's/^/#7 1.250 /' $P2P >"$WORK/build.log"
+
+for file in "$SEEDS"/*/* "$WORK/markdown" "$WORK/build.log"; do
+    topo-analyze report "$file" --format json | jq -c "$ANSWERS" >"$WORK/whole"
+    for wrap in -w40 -w50 -w60 -w80 -sw40 -sw50 -sw60 -sw80; do
+        for filter in plain quoted copied under_prose; do
+            survives "$file" $wrap $filter
+        done
+    done
+done
+
+topo-analyze report $XML --format json | jq -c "$ANSWERS" >"$WORK/whole"
+sed 's/link_speed="./&\n/' $XML | sed 's/^/    /' >"$IN"
+expect_status 0 topo-analyze report "$IN" --format json
+expect_equal "$(jq -c "$ANSWERS" "$WORK/out")" "$(cat "$WORK/whole")" "wrapped in a value, then indented"
+
+# A claim beside them does not hide that the measurements are lost.
+sed -n '/^Unidirectional P2P=Enabled/,+5p' $P2P >"$WORK/matrix"
+sed 1d "$WORK/matrix" | cat $XML - | expect_status 0 topo-analyze report -
+expect_text "$WORK/out" 'measurements are left out: line [0-9]+: a matrix'
+printf '  GPU0 GPU1\nGPU0 X PIX\nGPU1 PIX X\n\n' | cat - "$WORK/matrix" | fold -w 36 | refuses wrapped
+
+# Clipped lines are lost, not wrapped.
+cut -c -50 $XML | refuses 'XML'
+refute_text "$WORK/err" wrapped
+
+# The search is left out where it would take long.
+fold -w 50 $XML >"$IN"
+refuses wrapped <"$IN"
+seq -f 'step %40.0f' 100000 | cat "$IN" - | refuses 'bad XML'
