@@ -28,13 +28,16 @@ refuses() {
     expect_text "$WORK/err" "$1"
 }
 
-# markdown: the cells of a row start with the same two characters as the row.
+# Here a row's pieces can start as the row does.
 cat >"$WORK/markdown" <<'END'
-| CPU Affinity | NUMA Affinity |        | GPU0 | GPU1 | mlx5_0 |
-|--------------|---------------|--------|------|------|--------|
-| 0-7          | 0             | GPU0   | X    | NV4  | PHB    |
-| 8-15         | 1             | GPU1   | NV4  | X    | SYS    |
-|              |               | mlx5_0 | PHB  | SYS  | X      |
+| CPU Affinity | NUMA Affinity |        | GPU0 | GPU1 | GPU2 | GPU3 | mlx5_0 | mlx5_1 |
+|--------------|---------------|--------|------|------|------|------|--------|--------|
+| 0-7          | 0             | GPU0   | X    | NV2  | SYS  | SYS  | PHB    | SYS    |
+| 0-7          | 0             | GPU1   | NV2  | X    | SYS  | SYS  | PHB    | SYS    |
+| 8-15         | 1             | GPU2   | SYS  | SYS  | X    | NV2  | SYS    | PIX    |
+| 8-15         | 1             | GPU3   | SYS  | SYS  | NV2  | X    | SYS    | PIX    |
+|              |               | mlx5_0 | PHB  | PHB  | SYS  | SYS  | X      | SYS    |
+|              |               | mlx5_1 | SYS  | SYS  | PIX  | PIX  | SYS    | X      |
 END
 sed 's/^/#7 1.250 /' $P2P >"$WORK/build.log"
 
@@ -52,6 +55,10 @@ sed 's/link_speed="./&\n/' $XML | sed 's/^/    /' >"$IN"
 expect_status 0 topo-analyze report "$IN" --format json
 expect_equal "$(jq -c "$ANSWERS" "$WORK/out")" "$(cat "$WORK/whole")" "wrapped in a value, then indented"
 
+sed 's/,  \(..:0.0\)$/,\n\1/' $SEEDS/rocm_bandwidth/two_nodes.txt |
+    expect_status 0 topo-analyze report - --format json
+expect_json "$WORK/out" '.devices[0].bus_id == "0000:0c:00.0"'
+
 # A claim beside them does not hide that the measurements are lost.
 sed -n '/^Unidirectional P2P=Enabled/,+5p' $P2P >"$WORK/matrix"
 sed 1d "$WORK/matrix" | cat $XML - | expect_status 0 topo-analyze report -
@@ -61,6 +68,8 @@ printf '  GPU0 GPU1\nGPU0 X PIX\nGPU1 PIX X\n\n' | cat - "$WORK/matrix" | fold -
 # Clipped lines are lost, not wrapped.
 cut -c -50 $XML | refuses 'XML'
 refute_text "$WORK/err" wrapped
+# Joining at a width that other lines exceed would only hide this matrix.
+sed '/^Bidirectional P2P=Disabled/ { n; n; d; }' $P2P | refuses 'row 0'
 
 # The search is left out where it would take long.
 fold -w 50 $XML >"$IN"
