@@ -59,6 +59,9 @@ sed 's/,  \(..:0.0\)$/,\n\1/' $SEEDS/rocm_bandwidth/two_nodes.txt |
     expect_status 0 topo-analyze report - --format json
 expect_json "$WORK/out" '.devices[0].bus_id == "0000:0c:00.0"'
 
+fold -sw80 "$WORK/markdown" | expect_status 0 topo-analyze report -
+expect_text "$WORK/err" '^warning: .*the lines are wrapped'
+
 # A claim beside them does not hide that the measurements are lost.
 sed -n '/^Unidirectional P2P=Enabled/,+5p' $P2P >"$WORK/matrix"
 sed 1d "$WORK/matrix" | cat $XML - | expect_status 0 topo-analyze report -
@@ -69,7 +72,7 @@ printf '  GPU0 GPU1\nGPU0 X PIX\nGPU1 PIX X\n\n' | cat - "$WORK/matrix" | fold -
 cut -c -50 $XML | refuses 'XML'
 refute_text "$WORK/err" wrapped
 # Joining at a width that other lines exceed would only hide this matrix.
-sed '/^Bidirectional P2P=Disabled/ { n; n; d; }' $P2P | refuses 'row 0'
+sed -n '/^Unidirectional P2P=Disabled/,+11p' $P2P | sed 3d | refuses 'row 0'
 
 # The search is left out where it would take long.
 fold -w 50 $XML >"$IN"
