@@ -72,7 +72,7 @@ printf '  GPU0 GPU1\nGPU0 X PIX\nGPU1 PIX X\n\n' | cat - "$WORK/matrix" | fold -
 cut -c -50 $XML | refuses 'XML'
 refute_text "$WORK/err" wrapped
 # Joining at a width that other lines exceed would only hide this matrix.
-sed -n '/^Unidirectional P2P=Disabled/,+11p' $P2P | sed 3d | refuses 'row 0'
+sed -n '/^P2P Connectivity/,+11p' $P2P | sed '2d; s/^  //' | tr -d '\t' | refuses 'header'
 
 # The search is left out where it would take long.
 fold -w 50 $XML >"$IN"
