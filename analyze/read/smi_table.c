@@ -16,9 +16,10 @@ struct reader {
     struct pool *scratch;
     struct claim *claim;
     struct error *error;
-    size_t line;   /* from 1 */
-    bool last_cut; /* the text ends in this line, perhaps within a word */
-    bool wrapped;  /* the next line holds the rest of its affinities */
+    size_t line;          /* from 1 */
+    bool last_cut;        /* the text ends in this line, perhaps within a word */
+    bool wrapped;         /* the next line holds the rest of its affinities */
+    size_t unheaded_line; /* the first with a value under no heading, or 0 */
 };
 
 struct smi_cell *smi_table_cell(const struct smi_table *table, size_t a, size_t b)
@@ -136,6 +137,10 @@ static int read_affinities(struct reader *reader, struct smi_device *device,
     if (count > SMI_AFFINITY_COUNT && !reader->header.has_other_columns)
         return fail(reader->error, "line %zu: %s's row ends in \"%.40s\"; copy the matrix again",
                     reader->line, device->label, values[SMI_AFFINITY_COUNT]);
+    const size_t headed = reader->header.affinity_count;
+    if (count > headed && strspn(values[headed], DIGITS) > 0 && !reader->header.has_other_columns &&
+        !reader->unheaded_line)
+        reader->unheaded_line = reader->line;
     const struct smi_row_end end = {&reader->header, values, count, reader->last_cut,
                                     reader->wrapped};
     smi_read_affinities(device, &end, reader->scratch, reader->claim);
@@ -334,6 +339,11 @@ int smi_table_read(struct smi_table *table, const struct text *text, struct text
                        "line %zu: the lines are wrapped, so the last affinities are left out; "
                        "redirect nvidia-smi's output to a file, and give that",
                        wrapped_line);
+    else if (reader.unheaded_line)
+        claim_add_note(claim, CLAIM_DAMAGE,
+                       "line %zu: the header is cut short or wrapped, so the last affinities are "
+                       "left out; redirect nvidia-smi's output to a file, and give that",
+                       reader.unheaded_line);
     table->pcie_only |= span.first_line > 0 && strstr(text->lines[span.first_line - 1], "topo -mp");
     if (check_rows(&reader))
         return -1;

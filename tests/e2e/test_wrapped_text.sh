@@ -62,6 +62,11 @@ expect_json "$WORK/out" '.devices[0].bus_id == "0000:0c:00.0"'
 fold -sw80 "$WORK/markdown" | expect_status 0 topo-analyze report -
 expect_text "$WORK/err" '^warning: .*the lines are wrapped'
 
+# Often only the header is too long.
+printf '  GPU0 GPU1 CPU Affinity\nNUMA Affinity\nGPU0 X SYS 0-7 0\nGPU1 SYS X 8-15 1\n' |
+    expect_status 0 topo-analyze report -
+expect_text "$WORK/err" '^warning: .*line 3: the header is cut short or wrapped'
+
 # A claim beside them does not hide that the measurements are lost.
 sed -n '/^Unidirectional P2P=Enabled/,+5p' $P2P >"$WORK/matrix"
 sed 1d "$WORK/matrix" | cat $XML - | expect_status 0 topo-analyze report -
