@@ -159,6 +159,28 @@ static struct claim *read_claim_beside(const struct catalog *catalog,
     return NULL;
 }
 
+/* Wrapped lines can stop a reader, damage a claim, or hide a part of what reads well. */
+static int read_unwrapped(const struct catalog *catalog, const struct catalog_entry *entry,
+                          struct input *input, struct error *error)
+{
+    struct sought sought = {.reader = entry->reader};
+    if (catalog_read(catalog, entry, input->run, input->claim, error)) {
+        (void)blame_wrapping(catalog, sought, error);
+        return -1;
+    }
+    if (input->claim && claim_is_damaged(input->claim)) {
+        struct error cause;
+        sought.undamaged = true;
+        if (blame_wrapping(catalog, sought, &cause))
+            claim_add_note(input->claim, CLAIM_DAMAGE, "%s", cause.text);
+        return 0;
+    }
+    sought.longer = entry;
+    sought.content = content_of(input->run, input->claim);
+    /* In a dump of several hosts, a join can hand one's devices to another. */
+    return entry->contents.host_count <= 1 && blame_wrapping(catalog, sought, error) ? -1 : 0;
+}
+
 static int take_entry(const struct catalog *catalog, const struct catalog_entry *entry,
                       struct input *input, struct error *error)
 {
@@ -171,15 +193,8 @@ static int take_entry(const struct catalog *catalog, const struct catalog_entry 
     if (!input->run && !input->claim)
         return fail_no_memory(error);
     const bool is_named = catalog->several_hosts && *entry->host;
-    if (catalog_read(catalog, entry, input->run, input->claim, error)) {
-        (void)blame_wrapping(catalog, (struct sought){.reader = entry->reader}, error);
+    if (read_unwrapped(catalog, entry, input, error))
         return is_named ? fail_within(error, "host %.64s: ", entry->host) : -1;
-    }
-    struct error cause;
-    if (input->claim && claim_is_damaged(input->claim) &&
-        blame_wrapping(catalog, (struct sought){.reader = entry->reader, .undamaged = true},
-                       &cause))
-        claim_add_note(input->claim, CLAIM_DAMAGE, "%s", cause.text);
     struct machine *machine = input->run ? &input->run->machine : &input->claim->machine;
     return is_named ? import_set_fact(machine, "host", entry->host, error) : 0;
 }
@@ -193,8 +208,7 @@ static const struct catalog_entry *choose_entry(const struct catalog *catalog, e
     return entry;
 }
 
-/* A claim stands in for measurements only if there are none, or with a word on why they are lost.
- */
+/* A claim must not stand in silently for measurements that could not be read. */
 static int explain_stand_in(const struct catalog *catalog, struct claim *claim, struct error *error)
 {
     if (blame_wrapping(catalog, (struct sought){.measurements = true}, error))

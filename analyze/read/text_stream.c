@@ -114,6 +114,13 @@ static void key_by_label(struct keyed_line *lines, size_t count, struct keyed_li
     }
 }
 
+/* A window may break a line within its last number, which must not be read without its end. */
+static bool ends_number(const char *line, const char *above)
+{
+    return *line && line[strspn(line, DIGITS ".")] == '\0' && *above &&
+           strchr(DIGITS ".", above[strlen(above) - 1]);
+}
+
 static struct keyed_line *sort_by_writer(const struct text *text, struct pool *pool)
 {
     const size_t total = text->line_count;
@@ -133,7 +140,7 @@ static struct keyed_line *sort_by_writer(const struct text *text, struct pool *p
     for (size_t i = 0; i < total; i++)
         scratch[sorted[i].place] = sorted[i];
     for (size_t i = 1; i < total; i++)
-        if (is_ellipsis(lines[i].line))
+        if (is_ellipsis(lines[i].line) || ends_number(lines[i].line, lines[i - 1].line))
             scratch[i].key = scratch[i - 1].key;
     qsort(scratch, total, sizeof *scratch, compare_keyed_lines);
     return scratch;

@@ -38,7 +38,7 @@ static bool runs_on(const struct wrapping *wrapping, size_t index, const char *w
         return false;
     const char *line = wrapping->lines[index], *next = wrapping->lines[index + 1];
     const size_t width = wrapping->widths[index];
-    if (!*line || !*next || width > wrapping->width ||
+    if (!*line || !*next || is_ellipsis(next) || width > wrapping->width ||
         wrapping->widths[index + 1] > wrapping->width)
         return false;
     const size_t word = strcspn(next, " \t");
@@ -71,14 +71,21 @@ static size_t rejoin(char *joined, const struct wrapping *wrapping)
     return first;
 }
 
+size_t content_of(const struct run *run, const struct claim *claim)
+{
+    return (run ? run->machine.device_count + run->sample_count : 0) +
+           (claim ? claim->machine.device_count : 0);
+}
+
 static bool can_read(const struct catalog *catalog, const struct catalog_entry *entry,
-                     struct sought sought)
+                     bool undamaged, size_t min_content)
 {
     struct run run = {0};
     struct claim claim = {0};
     struct error ignored;
     const bool readable = catalog_read(catalog, entry, &run, &claim, &ignored) == 0 &&
-                          !(sought.undamaged && claim_is_damaged(&claim));
+                          !(undamaged && claim_is_damaged(&claim)) &&
+                          content_of(&run, &claim) >= min_content;
     pool_free(&run.machine.pool);
     pool_free(&claim.machine.pool);
     return readable;
@@ -95,7 +102,7 @@ static bool holds(const struct catalog *catalog, struct sought sought)
     return found && (sought.fewer_runs_than == 0 || catalog->count < sought.fewer_runs_than);
 }
 
-static bool is_readable(const char *bytes, struct sought sought)
+static bool is_readable(const char *bytes, const struct catalog *original, struct sought sought)
 {
     struct pool pool = {0};
     struct text text;
@@ -103,8 +110,12 @@ static bool is_readable(const char *bytes, struct sought sought)
     struct error ignored;
     bool readable = text_decode(&text, &pool, bytes, strlen(bytes), &ignored) == 0 &&
                     catalog_build(&catalog, &text, &pool, &ignored) == 0 && holds(&catalog, sought);
-    for (size_t i = 0; readable && i < catalog.count; i++)
-        readable = can_read(&catalog, &catalog.entries[i], sought);
+    readable = readable && (!sought.longer || catalog.count == original->count);
+    for (size_t i = 0; readable && i < catalog.count; i++) {
+        const bool must_grow = sought.longer && sought.longer == &original->entries[i];
+        readable = can_read(&catalog, &catalog.entries[i], sought.undamaged,
+                            must_grow ? sought.content + 1 : 0);
+    }
     pool_free(&pool);
     return readable;
 }
@@ -152,15 +163,17 @@ static size_t try_widths(const struct catalog *catalog, const char *const *lines
         return NO_INDEX;
     for (size_t i = 0; i < text->line_count; i++)
         widths[i] = column_after(0, lines[i], strlen(lines[i]));
-    struct wrapping wrapping = {lines, widths, text->line_count, SIZE_MAX, WRAP_ANYWHERE};
     const size_t narrowest = widest_output(catalog, widths);
+    /* What could be read is nearly all there, so its widest line filled the window. */
+    const size_t too_wide = sought.longer ? narrowest + 2 : SIZE_MAX;
+    struct wrapping wrapping = {lines, widths, text->line_count, too_wide, WRAP_ANYWHERE};
     for (size_t tries = affordable_widths(catalog); tries > 0; tries--) {
         wrapping.width = next_width(&wrapping, wrapping.width);
         if (wrapping.width < narrowest)
             break;
         for (wrapping.style = 0; wrapping.style < WRAP_STYLE_COUNT; wrapping.style++) {
             const size_t first = rejoin(joined, &wrapping);
-            if (first != NO_INDEX && is_readable(joined, sought))
+            if (first != NO_INDEX && is_readable(joined, catalog, sought))
                 return first;
         }
     }

@@ -62,6 +62,18 @@ expect_json "$WORK/out" '.devices[0].bus_id == "0000:0c:00.0"'
 fold -sw80 "$WORK/markdown" | expect_status 0 topo-analyze report -
 expect_text "$WORK/err" '^warning: .*the lines are wrapped'
 
+# These would read well, but without a GPU, a last digit and a GPU.
+printf '%s\n' '<system version="1"><cpu numaid="0">' \
+    '<pci busid="0000:01:00.0" class="0x030200"/> <!-- the first -->' \
+    '<pci busid="0000:02:00.0" class="0x030200"/> <!-- next -->' '</cpu></system>' | fold -w 62 | refuses wrapped
+printf 'node-7: %s\n' 'Unidirectional P2P=Enabled Bandwidth Matrix (GB/s)' '  D\D 0 1' \
+    '  0 800.00 24.15' '  1 24.15 800.00' | sed '3s/5$/\n5/; 4s/0$/\n0/' | refuses 'line [34]: '
+sed -n '1,5p; 12,13p; 16p' $SEEDS/nccl_log/switched.log | sed 's/ (1000c[^)]*)//' >"$WORK/graph"
+for width in $(seq 55 85); do
+    topo-analyze report "$WORK/graph" --format json | jq -c "$ANSWERS" >"$WORK/whole"
+    survives "$WORK/graph" -w"$width" plain
+done
+
 # Often only the header is too long.
 printf '  GPU0 GPU1 CPU Affinity\nNUMA Affinity\nGPU0 X SYS 0-7 0\nGPU1 SYS X 8-15 1\n' |
     expect_status 0 topo-analyze report -
