@@ -82,7 +82,8 @@ int gpu_matrix_read(struct gpu_matrix *matrix, const struct text *text, size_t h
     if (!matrix->cells)
         return fail_no_memory(error);
 
-    for (size_t row = 0, line = header; row < count; row++) {
+    size_t line = header;
+    for (size_t row = 0; row < count; row++) {
         const size_t next = next_row(text, line, &words);
         if (next == NO_INDEX || strcmp(words.items[0], matrix->names[row]) != 0)
             return fail(error, "line %zu: %s's row should follow; copy all of the matrix again",
@@ -95,5 +96,13 @@ int gpu_matrix_read(struct gpu_matrix *matrix, const struct text *text, size_t h
         for (size_t column = 0; column < count; column++)
             matrix->cells[row * count + column] = pool_printf(pool, "%s", words.items[column + 1]);
     }
-    return pool->exhausted ? fail_no_memory(error) : 0;
+    if (pool->exhausted)
+        return fail_no_memory(error);
+    const size_t extra = next_row(text, line, &words);
+    if (extra != NO_INDEX && words.count == count + 1 && is_cell(words.items[count]))
+        return fail(error,
+                    "line %zu: %s's row has no column, so the lines are clipped; copy the matrix "
+                    "again",
+                    extra + 1, words.items[0]);
+    return 0;
 }

@@ -221,6 +221,21 @@ static bool is_elided(const struct text *text, size_t line)
     return line < text->line_count && is_ellipsis(text->lines[line]);
 }
 
+/* A row beyond the last column shows that the lines have lost their right ends. */
+static int refuse_extra_row(const struct table *table, const struct text *text, size_t last,
+                            struct error *error)
+{
+    const size_t line = next_table_line(text, last + 1);
+    if (line == NO_INDEX)
+        return 0;
+    struct words row;
+    split_words(text->lines[line], &row);
+    if (row.count != table->column_count + 1 || !is_index(row.items[0], table->row_count))
+        return 0;
+    return fail(error, "line %zu: row %zu has no column, so the lines are clipped" REMEDY, line + 1,
+                table->row_count);
+}
+
 int table_read(struct table *table, const struct text *text, size_t header, enum table_shape shape,
                struct pool *pool, struct error *error)
 {
@@ -234,7 +249,8 @@ int table_read(struct table *table, const struct text *text, size_t header, enum
     for (size_t i = 0; i < rows * table->column_count; i++)
         table->cells[i] = NAN;
 
-    for (size_t last = header; table->row_count < rows; table->row_count++) {
+    size_t last = header;
+    for (; table->row_count < rows; table->row_count++) {
         const size_t line = next_table_line(text, last + 1);
         const int status = line == NO_INDEX ? 0 : read_row(table, text, line, shape, error);
         if (status < 0)
@@ -242,11 +258,11 @@ int table_read(struct table *table, const struct text *text, size_t header, enum
         if (status == 0) {
             table->cut_short = line != NO_INDEX || !is_elided(text, last + 1);
             table->stop_line = line != NO_INDEX ? line : last;
-            break;
+            return 0;
         }
         last = line;
     }
-    return 0;
+    return shape == TABLE_SQUARE ? refuse_extra_row(table, text, last, error) : 0;
 }
 
 int table_fail_short(const struct table *table, struct error *error)

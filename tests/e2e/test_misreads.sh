@@ -95,6 +95,9 @@ sed '/^Unidirectional P2P=Enabled/d' $P2P | reads 'any(.findings[]; .text | test
 fold -sw40 $P2P | sed 's/ $//' | refuses 'wrapped'
 sed 's/numaid="0" affinity="f/&\n/' "$WORK/tray.xml" | reads '.nodes[0].cpus == "0-7"'
 sed 's/"bandwidth_description" *: */&\n/' $SEEDS/nvbandwidth_json/faulty.json | reads '.devices != []'
+sed -n '/^Unidirectional P2P=Disabled/,+5p' $P2P | sed '2,$ s/ *[0-9.]*$//' |
+    refuses 'line 6: row 3 has no column'
+printf '  GPU0 GPU1\nGPU0 X OK\nGPU1 OK X\nGPU2 OK OK\n' | refuses "line 4: GPU2's row has no column"
 sed 1d $SEEDS/smi/ring.topo.txt | refuses 'lacks its header'
 tr '\n' ' ' <$P2P | refuses 'lost its line breaks'
 jq -Rs . $SEEDS/smi/ring.topo.txt | refuses 'inside a JSON string'
