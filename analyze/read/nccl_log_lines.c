@@ -78,8 +78,11 @@ static enum parsed parse_line(const char *text, struct graph_line *line)
     *line = (struct graph_line){.indent = strspn(text, " \t|")};
     const char *at = text + line->indent;
     if (*at == '+') {
-        if (!isupper((unsigned char)at[strspn(at, "+ \t")]) || !strchr(at, '['))
+        const char *link = at + strspn(at, "+ \t");
+        if (!isupper((unsigned char)*link))
             return NOT_OF_GRAPH;
+        if (!strchr(link, '['))
+            return strlen(link) <= strlen("PCI") ? BROKEN : NOT_OF_GRAPH;
         at = parse_link(at, line);
     } else if (!starts_with(at, "CPU/") || strstr(at, " :")) {
         return NOT_OF_GRAPH;

@@ -69,6 +69,7 @@ refuses $LOG ':more; $!N; s/\n/ /; t more' 'lost its line breaks'
 reads $LOG '6s|NVL.*|XGMI[36.0] - GPU/0-15000|; /NVL\[/d' 'links == ["01 xgmi 1"]'
 refuses $LOG 's/ +/ /g' 'line 3: .*lost its indentation'
 refuses $LOG '5s/000 .*//' 'line 5: .*cut short or wrapped'
+refuses $LOG '7s/PCI.*/PCI/' 'line 7: .*cut short or wrapped'
 refuses $LOG '12d' 'line 11: .*own line is missing'
 refuses $LOG '1,16d' 'NCCL_DEBUG_SUBSYS'
 # Every rank prints the graph, some with fewer devices.

@@ -85,6 +85,17 @@ sed 1d "$WORK/matrix" | cat $XML - | expect_status 0 topo-analyze report -
 expect_text "$WORK/out" 'measurements are left out: line [0-9]+: a matrix'
 printf '  GPU0 GPU1\nGPU0 X PIX\nGPU1 PIX X\n\n' | cat - "$WORK/matrix" | fold -w 36 | refuses wrapped
 
+# Joining would give these more devices too, but they are not wrapped.
+graph() {
+    printf '%s\n' '=== System : maxBw 24.0 totalBw 24.0 ===' 'CPU/0-0 (1/2/-1)' \
+        '+ PCI[24.0] - GPU/0-1000 (0)' '+ PCI[24.0] - PCI/0-2000 (1000c01010000000)' "$@" \
+        '========================================'
+}
+graph '...' '+ PCI[24.0] - GPU/0-3000 (1)' | expect_status 0 topo-analyze report -
+refute_text "$WORK/err" wrapped
+graph 'CPU/1-0 (1/2/-1)' '+ PCI[24.0] - GPU/1-1000 (1)' 'CPU/1-1 (1/2/-1)' '+ PCI[24.0] - GPU/1-3000 (2)' |
+    expect_status 0 topo-analyze report -
+
 # Clipped lines are lost, not wrapped.
 cut -c -50 $XML | refuses 'XML'
 refute_text "$WORK/err" wrapped
