@@ -88,7 +88,7 @@ printf '  GPU0 GPU1\nGPU0 X PIX\nGPU1 PIX X\n\n' | cat - "$WORK/matrix" | fold -
 # Joining would give these more devices too, but they are not wrapped.
 graph() {
     printf '%s\n' '=== System : maxBw 24.0 totalBw 24.0 ===' 'CPU/0-0 (1/2/-1)' \
-        '+ PCI[24.0] - GPU/0-1000 (0)' '+ PCI[24.0] - PCI/0-2000 (1000c01010000000)' "$@" \
+        '+ PCI[24.0] - PCI/0-2000 (10b5)' '              + PCI[24.0] - GPU/0-a4000 (0)' "$@" \
         '========================================'
 }
 graph '...' '+ PCI[24.0] - GPU/0-3000 (1)' | expect_status 0 topo-analyze report -
