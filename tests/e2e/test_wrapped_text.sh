@@ -3,24 +3,29 @@
 source tests/lib.sh
 readonly SEEDS=tests/fuzz/seeds IN=$WORK/in
 readonly P2P=$SEEDS/p2p/ring.txt XML=$SEEDS/nccl_xml/pair.xml
-readonly ANSWERS='[.nodes, (.devices | map(del(.model))), .groups, .peer_links, .paths]'
+readonly ANSWERS='[.nodes, .devices, .groups, .peer_links, .paths]'
 
 # As it was saved, quoted, or pasted under prose that is wider than the window was.
-plain() { cat; }
-quoted() { sed 's/^/> /'; }
-copied() { sed 's/ *$//'; }
+plain() { fold "$1"; }
+quoted() { expand | fold "$1" | sed 's/^/> /'; }
 under_prose() {
     printf 'Why is this slow? %.0s' {1..10}
     printf '\n\n'
-    cat
+    expand | fold "$1"
+}
+without_trailing_blanks() { expand | fold "$1" | sed 's/ *$//'; }
+
+read_whole() {
+    topo-analyze report "$1" --format json >"$WORK/whole"
 }
 
-# survives FILE FOLD_OPTION FILTER
+# survives FILE FOLD_OPTION WRAPPER [EXCUSE [FILTER]]: against the last read_whole.
 survives() {
-    expand "$1" | fold "$2" | $3 | topo-analyze report - --format json >"$WORK/out" 2>"$WORK/err" || :
-    grep -Eq 'wrapped|measurements are left out' "$WORK/out" "$WORK/err" ||
-        jq -c "$ANSWERS" "$WORK/out" | cmp -s - "$WORK/whole" ||
-        fail "$1 reads differently after fold $2 | $3: $(cat "$WORK/err")"
+    local answers=${5:-$ANSWERS}
+    $3 "$2" <"$1" | topo-analyze report - --format json >"$WORK/out" 2>"$WORK/err" || :
+    grep -Eq "${4:-wrapped}" "$WORK/out" "$WORK/err" ||
+        cmp -s <(jq -c "$answers" "$WORK/out") <(jq -c "$answers" "$WORK/whole") ||
+        fail "$1 reads differently after $3 $2: $(cat "$WORK/err")"
 }
 
 refuses() {
@@ -42,18 +47,21 @@ END
 sed 's/^/#7 1.250 /' $P2P >"$WORK/build.log"
 
 for file in "$SEEDS"/*/* "$WORK/markdown" "$WORK/build.log"; do
-    topo-analyze report "$file" --format json | jq -c "$ANSWERS" >"$WORK/whole"
+    read_whole "$file"
     for wrap in -w40 -w50 -w60 -w80 -sw40 -sw50 -sw60 -sw80; do
-        for filter in plain quoted copied under_prose; do
-            survives "$file" $wrap $filter
+        for wrapper in plain quoted under_prose; do
+            survives "$file" $wrap $wrapper
         done
+        # Such a blank is lost for good, be it in a model's name or in a title among other logs.
+        survives "$file" $wrap without_trailing_blanks 'wrapped|measurements are left out' \
+            "del(.devices[].model) | $ANSWERS"
     done
 done
 
-topo-analyze report $XML --format json | jq -c "$ANSWERS" >"$WORK/whole"
+read_whole $XML
 sed 's/link_speed="./&\n/' $XML | sed 's/^/    /' >"$IN"
 expect_status 0 topo-analyze report "$IN" --format json
-expect_equal "$(jq -c "$ANSWERS" "$WORK/out")" "$(cat "$WORK/whole")" "wrapped in a value, then indented"
+expect_equal "$(jq -c "$ANSWERS" "$WORK/out")" "$(jq -c "$ANSWERS" "$WORK/whole")" "wrapped in a value, then indented"
 
 sed 's/,  \(..:0.0\)$/,\n\1/' $SEEDS/rocm_bandwidth/two_nodes.txt |
     expect_status 0 topo-analyze report - --format json
@@ -69,8 +77,8 @@ printf '%s\n' '<system version="1"><cpu numaid="0">' \
 printf 'node-7: %s\n' 'Unidirectional P2P=Enabled Bandwidth Matrix (GB/s)' '  D\D 0 1' \
     '  0 800.00 24.15' '  1 24.15 800.00' | sed '3s/5$/\n5/; 4s/0$/\n0/' | refuses 'line [34]: '
 sed -n '1,5p; 12,13p; 16p' $SEEDS/nccl_log/switched.log | sed 's/ (1000c[^)]*)//' >"$WORK/graph"
+read_whole "$WORK/graph"
 for width in $(seq 55 85); do
-    topo-analyze report "$WORK/graph" --format json | jq -c "$ANSWERS" >"$WORK/whole"
     survives "$WORK/graph" -w"$width" plain
 done
 
