@@ -159,6 +159,7 @@ static size_t try_widths(const struct catalog *catalog, const char *const *lines
     const struct text *text = &catalog->text;
     size_t *widths = pool_alloc(pool, text->line_count, sizeof *widths);
     char *joined = pool_alloc(pool, text->size + sizeof "\n", 1);
+    char *last_tried = pool_alloc(pool, text->size + sizeof "\n", 1);
     if (pool->exhausted)
         return NO_INDEX;
     for (size_t i = 0; i < text->line_count; i++)
@@ -173,8 +174,11 @@ static size_t try_widths(const struct catalog *catalog, const char *const *lines
             break;
         for (wrapping.style = 0; wrapping.style < WRAP_STYLE_COUNT; wrapping.style++) {
             const size_t first = rejoin(joined, &wrapping);
-            if (first != NO_INDEX && is_readable(joined, catalog, sought))
+            if (first == NO_INDEX || strcmp(joined, last_tried) == 0)
+                continue;
+            if (is_readable(joined, catalog, sought))
                 return first;
+            memcpy(last_tried, joined, strlen(joined) + 1);
         }
     }
     return NO_INDEX;
