@@ -168,6 +168,11 @@ static int read_entry(const struct catalog *catalog, const struct catalog_entry 
     return is_named ? import_set_fact(parts_of(machine), "host", entry->host, error) : 0;
 }
 
+static struct database_source source_of(const struct input_file *file)
+{
+    return (struct database_source){file->path, file->bytes, file->size};
+}
+
 static int read_run_file(const struct input_file *file, size_t pick, struct input_machine *machine,
                          struct error *error)
 {
@@ -175,10 +180,8 @@ static int read_run_file(const struct input_file *file, size_t pick, struct inpu
         return fail(error, "a run file holds one run, so there is no run %zu; leave the choice out",
                     pick);
     machine->run = calloc(1, sizeof *machine->run);
-    if (!machine->run)
-        return fail_no_memory(error);
-    return file->bytes ? run_file_read_bytes(file->bytes, file->size, machine->run, error)
-                       : run_file_read(file->path, machine->run, error);
+    return machine->run ? run_file_read(source_of(file), machine->run, error)
+                        : fail_no_memory(error);
 }
 
 static int read_text(const struct catalog *catalog, enum wanted wanted, size_t pick,
@@ -187,13 +190,11 @@ static int read_text(const struct catalog *catalog, enum wanted wanted, size_t p
     const struct catalog_entry *entry = catalog_choose(catalog, wanted, pick, error);
     if (!entry)
         return -1;
-    if (read_entry(catalog, entry, machine, error)) {
-        const struct error cause = *error;
+    if (read_entry(catalog, entry, machine, error))
         return entry->other_count == 0
                    ? -1
-                   : fail(error, "%s; or read another tool's output with --run %zu", cause.text,
+                   : fail(error, "%s; or read another tool's output with --run %zu", error->text,
                           entry->others[0]);
-    }
     if (pick > 0)
         return 0;
     /* A claim must not stand in silently for measurements that could not be read. */
@@ -224,20 +225,11 @@ void input_machine_free(struct run *run, struct claim *claim)
     free(claim);
 }
 
-/* The run is not loaded, since one that cannot be analyzed is the most worth sending. */
 int input_file_anonymize(struct input_file *file, FILE *out, const char **unknown,
                          struct error *error)
 {
     if (!file->is_run_file)
         return fail(error,
                     "only a run file can be made anonymous; edit another tool's output by hand");
-    struct database database = {0};
-    const bool failed =
-        (file->bytes ? database_open_bytes(&database, file->bytes, file->size, error)
-                     : database_open(&database, file->path, error)) ||
-        run_file_check_format(&database, error) ||
-        run_copy_anonymous(&database, out, unknown, error);
-    *unknown = failed ? "" : pool_printf(&file->pool, "%s", *unknown);
-    database_close(&database);
-    return failed ? -1 : 0;
+    return run_copy_anonymous(source_of(file), out, unknown, &file->pool, error);
 }

@@ -10,7 +10,7 @@ static void read_sysfs_view(const uint8_t *data, size_t size)
     struct claim claim = {0};
     struct topology topology = {0};
     struct error error;
-    if (run_file_read_bytes(data, size, &run, &error) == 0 &&
+    if (run_file_read((struct database_source){"input", data, size}, &run, &error) == 0 &&
         claim_from_sysfs(&run.machine, &claim, &error) == 0)
         (void)topology_from_claim(&claim, &topology, &error);
     pool_free(&topology.pool);

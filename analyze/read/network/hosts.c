@@ -1,6 +1,5 @@
 /* What a run says of its own host: its launch, and its ports by position. */
 #include "analyze/read/network/launch.h"
-#include "analyze/read/run/database.h"
 #include "analyze/read/run/run_file.h"
 #include "data/lib/facts.h"
 #include "data/lib/pci.h"
@@ -53,6 +52,7 @@ static int visit_port(void *context, struct row *row, struct error *error)
                     strcmp(reason, REASON_NVSWITCH_MANAGER) == 0)))
         return 0;
     struct network_port port = {.name = printable_copy(pool, row_text(row, 1)),
+                                .bus_id = row_bus_id(row, 2, pool),
                                 .obstacle = printable_copy(pool, reason)};
     for (size_t i = reader->host.first_port; i < network->port_count; i++) {
         if (strcmp(network->ports[i].name, port.name) == 0) {
@@ -62,12 +62,6 @@ static int visit_port(void *context, struct row *row, struct error *error)
     }
     if (network->port_count - reader->host.first_port == MAX_DEVICES)
         return fail(error, "more than %d ports; give one machine in each file", MAX_DEVICES);
-    struct bus_id id;
-    char spelled[BUS_ID_SIZE];
-    if (bus_id_parse(&id, row_optional_text(row, 2))) {
-        bus_id_format(&id, spelled);
-        port.bus_id = pool_printf(pool, "%s", spelled);
-    }
     POOL_APPEND(pool, network->ports, network->port_count, port);
     return pool_check(pool, error);
 }
@@ -90,12 +84,7 @@ static int read_host(struct host_reader *reader, struct error *error)
     static const struct table_reader TABLES[] = {{"run", FACTS, 2, NULL, visit_fact},
                                                  {"device", DEVICES, 2, NULL, visit_port},
                                                  {"unmeasured", UNMEASURED, 0, NULL, visit_port}};
-    struct database database = {0};
-    const bool failed = database_open(&database, reader->host.path, error) ||
-                        run_file_check_format(&database, error) ||
-                        database_read_tables(&database, TABLES, COUNT_OF(TABLES), reader, error);
-    database_close(&database);
-    return failed ? -1 : 0;
+    return run_file_visit(reader->host.path, TABLES, COUNT_OF(TABLES), reader, error);
 }
 
 static int check_launch(const struct host_reader *reader, struct error *error)
@@ -118,11 +107,11 @@ int launch_add_host(struct network *network, const char *path, struct error *err
     struct host_reader reader = {
         network, {.sku = "", .path = path, .first_port = network->port_count}, .status = ""};
     struct network_host *host = &reader.host;
-    const int failure = read_host(&reader, error) < 0                       ? -1
-                        : reader.launch && check_launch(&reader, error) < 0 ? LAUNCH_MISMATCH
-                                                                            : 0;
-    if (failure)
+    int failure = read_host(&reader, error);
+    if (!failure && reader.launch && check_launch(&reader, error)) {
         error_prefix(error, "%s: ", path);
+        failure = LAUNCH_MISMATCH;
+    }
     if (failure || !reader.launch) {
         network->port_count = host->first_port;
         return failure;

@@ -1,6 +1,6 @@
 /* Table `network_sample`. Each file's rows shrink to one figure a pair before the next is read. */
 #include "analyze/read/network/launch.h"
-#include "analyze/read/run/database.h"
+#include "analyze/read/run/run_file.h"
 #include "data/lib/facts.h"
 #include "data/lib/stats.h"
 
@@ -221,13 +221,9 @@ static int read_file(struct sample_reader *reader, struct error *error)
         {"device", DEVICE_COLUMNS, 2, NULL, visit_device},
         {"network_sample", SAMPLE_COLUMNS, 0, NULL, visit_sample}};
     const char *path = reader->network->hosts[reader->host].path;
-    struct database database = {0};
     reader->device_count = reader->sample_count = 0;
-    const bool failed = database_open(&database, path, error) ||
-                        database_read_tables(&database, TABLES, COUNT_OF(TABLES), reader, error);
-    database_close(&database);
-    if (failed)
-        return fail_within(error, "%s: ", path);
+    if (run_file_visit(path, TABLES, COUNT_OF(TABLES), reader, error))
+        return -1;
     add_sets(reader);
     pool_release(&reader->network->pool, reader->samples);
     reader->samples = NULL;

@@ -4,6 +4,7 @@
  */
 #include "analyze/read/run/anonymous.h"
 
+#include "analyze/read/run/run_file.h"
 #include "analyze/read/run/scrub.h"
 #include "data/lib/embedded.h"
 #include "data/lib/facts.h"
@@ -62,7 +63,7 @@ enum {
 };
 
 struct copy {
-    struct database *source;
+    struct database source;
     sqlite3 *target;
     struct scrubber scrubber;
     const char *unknown_facts;
@@ -89,6 +90,12 @@ static int fail_copy(const struct copy *copy, struct error *error)
                 sqlite3_errmsg(copy->target));
 }
 
+static int prepare(const struct copy *copy, const char *sql, sqlite3_stmt **statement,
+                   struct error *error)
+{
+    return sqlite3_prepare_v2(copy->target, sql, -1, statement, NULL) ? fail_copy(copy, error) : 0;
+}
+
 static const char *treat(struct copy *copy, enum treatment treatment, const char *text)
 {
     if (treatment == HOST && !copy->scrubber.launch)
@@ -104,7 +111,7 @@ static const char *treat(struct copy *copy, enum treatment treatment, const char
 /* NULL for a fact that is left out. */
 static const char *treat_fact(struct copy *copy, const char *key, const char *value)
 {
-    struct pool *pool = &copy->source->pool;
+    struct pool *pool = copy->scrubber.pool;
     const enum treatment treatment = look_up(pool, FACT_RULES, key);
     if (strstr(key, "_VISIBLE_DEVICES") && strchr(value, '-'))
         return HIDDEN_UUIDS;
@@ -148,11 +155,10 @@ static int copy_row(void *context, struct row *row, struct error *error)
 /* Each name is from our own schema. */
 static int prepare_table(struct copy *copy, const char *table, struct error *error)
 {
-    struct pool *pool = &copy->source->pool;
+    struct pool *pool = copy->scrubber.pool;
     sqlite3_stmt *query = NULL;
-    if (sqlite3_prepare_v2(copy->target, pool_printf(pool, "SELECT * FROM %s", table), -1, &query,
-                           NULL) != SQLITE_OK)
-        return fail_copy(copy, error);
+    if (prepare(copy, pool_printf(pool, "SELECT * FROM %s", table), &query, error))
+        return -1;
     const char *marks = "";
     copy->column_count = sqlite3_column_count(query);
     for (int i = 0; i < copy->column_count; i++) {
@@ -165,9 +171,7 @@ static int prepare_table(struct copy *copy, const char *table, struct error *err
     copy->columns[copy->column_count] = NULL;
     copy->holds_facts = strcmp(table, "run") == 0 || strcmp(table, "device_fact") == 0;
     const char *sql = pool_printf(pool, "INSERT INTO %s VALUES (%s)", table, marks);
-    return sqlite3_prepare_v2(copy->target, sql, -1, &copy->insert, NULL) == SQLITE_OK
-               ? 0
-               : fail_copy(copy, error);
+    return prepare(copy, sql, &copy->insert, error);
 }
 
 static int copy_table(struct copy *copy, const char *table, struct error *error)
@@ -175,7 +179,7 @@ static int copy_table(struct copy *copy, const char *table, struct error *error)
     if (prepare_table(copy, table, error))
         return -1;
     const struct table_reader reader = {table, copy->columns, 0, NULL, copy_row};
-    const int status = database_read_tables(copy->source, &reader, 1, copy, error);
+    const int status = database_read_tables(&copy->source, &reader, 1, copy, error);
     sqlite3_finalize(copy->insert);
     return status;
 }
@@ -193,28 +197,24 @@ static int note_host(void *context, struct row *row, struct error *error)
 
 static int execute(struct copy *copy, const char *sql, struct error *error)
 {
-    return sqlite3_exec(copy->target, sql, NULL, NULL, NULL) == SQLITE_OK ? 0
-                                                                          : fail_copy(copy, error);
+    return sqlite3_exec(copy->target, sql, NULL, NULL, NULL) ? fail_copy(copy, error) : 0;
 }
 
 static int copy_tables(struct copy *copy, struct error *error)
 {
     static const char *const FACT_COLUMNS[] = {"key", "value", NULL};
     static const struct table_reader FACTS = {"run", FACT_COLUMNS, 2, NULL, note_host};
-    if (database_read_tables(copy->source, &FACTS, 1, &copy->scrubber, error) ||
+    if (database_read_tables(&copy->source, &FACTS, 1, &copy->scrubber, error) ||
         execute(copy, "PRAGMA secure_delete = ON; BEGIN", error) ||
         execute(copy, embedded_find(embedded_schema, "schema.sql")->text, error))
         return -1;
     sqlite3_stmt *tables = NULL;
     int status =
-        sqlite3_prepare_v2(copy->target, "SELECT name FROM sqlite_master WHERE type = 'table'", -1,
-                           &tables, NULL) == SQLITE_OK
-            ? 0
-            : fail_copy(copy, error);
+        prepare(copy, "SELECT name FROM sqlite_master WHERE type = 'table'", &tables, error);
     while (status == 0 && sqlite3_step(tables) == SQLITE_ROW)
         status = copy_table(copy, (const char *)sqlite3_column_text(tables, 0), error);
     sqlite3_finalize(tables);
-    if (status || pool_check(&copy->source->pool, error))
+    if (status || pool_check(copy->scrubber.pool, error))
         return -1;
     return execute(copy, "INSERT OR REPLACE INTO run VALUES ('anonymized', 1); COMMIT", error);
 }
@@ -230,16 +230,19 @@ static int write_target(sqlite3 *target, FILE *out, struct error *error)
     return 0;
 }
 
-int run_copy_anonymous(struct database *source, FILE *out, const char **unknown,
-                       struct error *error)
+/* The run is not loaded, since one that cannot be analyzed is the most worth sending. */
+int run_copy_anonymous(struct database_source source, FILE *out, const char **unknown,
+                       struct pool *pool, struct error *error)
 {
-    struct copy copy = {.source = source, .unknown_facts = ""};
-    if (scrubber_open(&copy.scrubber, &source->pool, error))
+    struct copy copy = {.unknown_facts = ""};
+    if (scrubber_open(&copy.scrubber, pool, error))
         return -1;
     const bool failed =
+        run_file_open(&copy.source, source, error) ||
         (sqlite3_open(":memory:", &copy.target) != SQLITE_OK && fail_no_memory(error)) ||
         copy_tables(&copy, error) || write_target(copy.target, out, error);
     sqlite3_close(copy.target);
+    database_close(&copy.source);
     scrubber_close(&copy.scrubber);
     *unknown = copy.unknown_facts;
     return failed ? -1 : 0;

@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 /* Writes it to `out`. `unknown` gets the keys of the facts that were left out because this version
- * does not know them, or ""; it lives as long as the source. */
-int run_copy_anonymous(struct database *source, FILE *out, const char **unknown,
-                       struct error *error);
+ * does not know them, or ""; it lives in the pool. */
+int run_copy_anonymous(struct database_source source, FILE *out, const char **unknown,
+                       struct pool *pool, struct error *error);
 
 #endif

@@ -14,17 +14,22 @@ struct database {
     int64_t steps_left;
 };
 
-/* Each fills a zeroed struct. Call database_close whether it succeeds or not. */
-int database_open(struct database *database, const char *path, struct error *error);
-int database_open_bytes(struct database *database, const void *bytes, size_t size,
-                        struct error *error);
+/* A database at a path, or in memory. */
+struct database_source {
+    const char *path;
+    const void *bytes; /* NULL for one that is opened by its path */
+    size_t size;
+};
+
+/* Fills a zeroed struct. Call database_close whether it succeeds or not. */
+int database_open(struct database *database, struct database_source source, struct error *error);
 void database_close(struct database *database);
 
-/* One row of a table. The first column of the wrong type is reported when its visit ends. */
+/* One row of a table. The first reason to reject it is reported when its visit ends. */
 struct row {
     sqlite3_value **values;
     const char *const *columns;
-    const char *bad_column;
+    struct error *reason; /* empty so far */
 };
 
 struct table_reader {
@@ -41,11 +46,16 @@ int database_read_tables(struct database *database, const struct table_reader *t
 int database_read_pragma(struct database *database, const char *name, int64_t *value,
                          struct error *error);
 
+/* The visit may go on, with a harmless value in place of the bad one. */
+void row_reject(struct row *row, const char *format, ...) PRINTF_LIKE(2, 3);
+
 bool row_is_null(const struct row *row, int column);
 int64_t row_integer(struct row *row, int column);
 /* -1 for NULL and for what is negative or too large. */
 int row_small_number(struct row *row, int column);
 const char *row_text(struct row *row, int column);                /* never NULL */
 const char *row_optional_text(const struct row *row, int column); /* lasts for the visit */
+/* Spelled as bus_id_format does; NULL for what is no bus id. */
+const char *row_bus_id(const struct row *row, int column, struct pool *pool);
 
 #endif

@@ -91,10 +91,9 @@ static int open_recovered_copy(struct database *database, const char *path, stru
 {
     const char *parent = getenv("TMPDIR");
     parent = parent && *parent ? parent : "/tmp";
-    char *folder = pool_alloc(&database->pool, strlen(parent) + sizeof "/topoprobe-XXXXXX", 1);
-    if (!folder)
-        return fail_no_memory(error);
-    stpcpy(stpcpy(folder, parent), "/topoprobe-XXXXXX");
+    char *folder = (char *)pool_printf(&database->pool, "%s/topoprobe-XXXXXX", parent);
+    if (pool_check(&database->pool, error))
+        return -1;
     database->scratch_folder = mkdtemp(folder);
 
     int64_t size = 0;
@@ -123,7 +122,7 @@ static const char *immutable_uri(struct pool *pool, const char *path)
     return pool_printf(pool, "file:%s?immutable=1", escaped);
 }
 
-int database_open(struct database *database, const char *path, struct error *error)
+static int open_path(struct database *database, const char *path, struct error *error)
 {
     struct pool *pool = &database->pool;
     char *resolved = realpath(path, NULL); /* sidecars lie beside a link's target */
@@ -142,8 +141,8 @@ int database_open(struct database *database, const char *path, struct error *err
     return connect(database, uri, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, size, error);
 }
 
-int database_open_bytes(struct database *database, const void *bytes, size_t size,
-                        struct error *error)
+static int open_bytes(struct database *database, const void *bytes, size_t size,
+                      struct error *error)
 {
     const int64_t length = (int64_t)size;
     if (check_size(length, error) ||
@@ -162,6 +161,12 @@ int database_open_bytes(struct database *database, const void *bytes, size_t siz
         return fail(error, "cannot load the database: %s; give it as a file",
                     sqlite3_errmsg(database->handle));
     return 0;
+}
+
+int database_open(struct database *database, struct database_source source, struct error *error)
+{
+    return source.bytes ? open_bytes(database, source.bytes, source.size, error)
+                        : open_path(database, source.path, error);
 }
 
 void database_close(struct database *database)

@@ -1,8 +1,11 @@
 /* Reading the rows of one table, whatever another program has put in them. */
 #include "analyze/read/run/database.h"
 
+#include "data/lib/pci.h"
+
 #include <limits.h>
 #include <math.h>
+#include <stdio.h>
 
 static int fail_damaged(const struct database *database, struct error *error)
 {
@@ -55,18 +58,18 @@ struct scan {
     struct error *error;
     size_t row_count;
     int status;
+    struct error reason; /* why a row is rejected */
 };
 
 static void visit_row(sqlite3_context *call, int count, sqlite3_value **values)
 {
     (void)count;
     struct scan *scan = sqlite3_user_data(call);
-    struct row row = {values, scan->table->columns, NULL};
+    struct row row = {values, scan->table->columns, &scan->reason};
     scan->row_count++;
     scan->status = scan->table->visit(scan->context, &row, scan->error);
-    if (row.bad_column)
-        scan->status = fail(scan->error, "%s is NULL or of the wrong type; mend or delete that row",
-                            row.bad_column);
+    if (*scan->reason.text)
+        scan->status = fail(scan->error, "%s; mend or delete that row", scan->reason.text);
     if (scan->status)
         sqlite3_result_error_code(call, SQLITE_ABORT);
 }
@@ -102,10 +105,13 @@ int database_read_tables(struct database *database, const struct table_reader *t
     return 0;
 }
 
-static void mark_bad(struct row *row, int column)
+void row_reject(struct row *row, const char *format, ...)
 {
-    if (!row->bad_column)
-        row->bad_column = row->columns[column];
+    va_list arguments;
+    va_start(arguments, format);
+    if (!*row->reason->text)
+        vsnprintf(row->reason->text, sizeof row->reason->text, format, arguments);
+    va_end(arguments);
 }
 
 bool row_is_null(const struct row *row, int column)
@@ -123,7 +129,7 @@ int64_t row_integer(struct row *row, int column)
     /* pandas and the like write timings as floats. */
     if (type == SQLITE_FLOAT && fabs(sqlite3_value_double(value)) < LARGEST_EXACT)
         return llround(sqlite3_value_double(value));
-    mark_bad(row, column);
+    row_reject(row, "%s is NULL or of the wrong type", row->columns[column]);
     return 0;
 }
 
@@ -142,6 +148,16 @@ const char *row_text(struct row *row, int column)
 {
     const char *text = row_optional_text(row, column);
     if (!text)
-        mark_bad(row, column);
+        row_reject(row, "%s is NULL or of the wrong type", row->columns[column]);
     return text ? text : "";
+}
+
+const char *row_bus_id(const struct row *row, int column, struct pool *pool)
+{
+    struct bus_id id;
+    char spelled[BUS_ID_SIZE];
+    if (!bus_id_parse(&id, row_optional_text(row, column)))
+        return NULL;
+    bus_id_format(&id, spelled);
+    return pool_printf(pool, "%s", spelled);
 }

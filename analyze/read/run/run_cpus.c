@@ -4,23 +4,21 @@
 /* A cache line takes nanoseconds, and even behind a stalled vCPU less than a minute. */
 static const double LEAST_NS = 0.01, MOST_NS = 60e9;
 
-static int read_cpu(struct row *row, int column, int *cpu, struct error *error)
+static int row_cpu(struct row *row, int column)
 {
     const int64_t number = row_integer(row, column);
     if (number < 0 || number >= ID_SET_LIMIT)
-        return fail(error, "%s is not a CPU from 0 to %d; mend or delete that row",
-                    row->columns[column], ID_SET_LIMIT - 1);
-    *cpu = (int)number;
-    return 0;
+        row_reject(row, "%s is not a CPU from 0 to %d", row->columns[column], ID_SET_LIMIT - 1);
+    return (int)number;
 }
 
-static int read_ns(const struct row *row, int column, double *ns, struct error *error)
+static double row_ns(struct row *row, int column)
 {
     const int type = sqlite3_value_type(row->values[column]);
-    *ns = sqlite3_value_double(row->values[column]);
-    if ((type != SQLITE_FLOAT && type != SQLITE_INTEGER) || *ns < LEAST_NS || *ns > MOST_NS)
-        return fail(error, "ns is not a possible latency in nanoseconds; mend or delete that row");
-    return 0;
+    const double ns = sqlite3_value_double(row->values[column]);
+    if ((type != SQLITE_FLOAT && type != SQLITE_INTEGER) || ns < LEAST_NS || ns > MOST_NS)
+        row_reject(row, "ns is not a possible latency in nanoseconds");
+    return ns;
 }
 
 static const char *const PAIR_COLUMNS[] = {"round", "a", "b", "ns", NULL};
@@ -29,12 +27,11 @@ static int visit_pair(void *context, struct row *row, struct error *error)
 {
     struct run *run = ((struct loader *)context)->run;
     struct cpu_latency pair = {.round = row_integer(row, 0)};
-    if (read_cpu(row, 1, &pair.a, error) || read_cpu(row, 2, &pair.b, error))
-        return -1;
+    pair.a = row_cpu(row, 1);
+    pair.b = row_cpu(row, 2);
     if (pair.a == pair.b) /* the diagonal of a whole matrix */
         return 0;
-    if (read_ns(row, 3, &pair.ns, error))
-        return -1;
+    pair.ns = row_ns(row, 3);
     POOL_APPEND(&run->machine.pool, run->cpu_latencies, run->cpu_latency_count, pair);
     return pool_check(&run->machine.pool, error);
 }
@@ -45,8 +42,8 @@ static int visit_load(void *context, struct row *row, struct error *error)
 {
     struct run *run = ((struct loader *)context)->run;
     struct memory_latency load = {.page = row_integer(row, 0)};
-    if (read_cpu(row, 1, &load.cpu, error) || read_ns(row, 2, &load.ns, error))
-        return -1;
+    load.cpu = row_cpu(row, 1);
+    load.ns = row_ns(row, 2);
     POOL_APPEND(&run->machine.pool, run->memory_latencies, run->memory_latency_count, load);
     return pool_check(&run->machine.pool, error);
 }

@@ -6,10 +6,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-int run_file_check_format(struct database *database, struct error *error)
+int run_file_open(struct database *database, struct database_source source, struct error *error)
 {
     int64_t application, version;
-    if (database_read_pragma(database, "application_id", &application, error) ||
+    if (database_open(database, source, error) ||
+        database_read_pragma(database, "application_id", &application, error) ||
         database_read_pragma(database, "user_version", &version, error))
         return -1;
     if (application != RUN_APPLICATION_ID || version < 1)
@@ -31,28 +32,23 @@ static int check_not_empty(const struct run *run, struct error *error)
                        "record one with topo-measure");
 }
 
-static int read_run(struct database *database, struct run *run, struct error *error)
-{
-    struct loader loader = {run, &run->machine, .scratch = &database->pool};
-    if (run_file_check_format(database, error) || read_machine_tables(database, &loader, error) ||
-        read_cpu_tables(database, &loader, error) || read_trial_tables(database, &loader, error))
-        return -1;
-    return check_not_empty(run, error);
-}
-
-int run_file_read(const char *path, struct run *run, struct error *error)
+int run_file_read(struct database_source source, struct run *run, struct error *error)
 {
     struct database database = {0};
-    const bool failed = database_open(&database, path, error) || read_run(&database, run, error);
-    database_close(&database);
-    return failed ? -1 : 0;
-}
-
-int run_file_read_bytes(const void *bytes, size_t size, struct run *run, struct error *error)
-{
-    struct database database = {0};
+    struct loader loader = {run, &run->machine, .scratch = &database.pool};
     const bool failed =
-        database_open_bytes(&database, bytes, size, error) || read_run(&database, run, error);
+        run_file_open(&database, source, error) || read_machine_tables(&database, &loader, error) ||
+        read_cpu_tables(&database, &loader, error) || read_trial_tables(&database, &loader, error);
     database_close(&database);
-    return failed ? -1 : 0;
+    return failed ? -1 : check_not_empty(run, error);
+}
+
+int run_file_visit(const char *path, const struct table_reader *tables, size_t count, void *context,
+                   struct error *error)
+{
+    struct database database = {0};
+    const bool failed = run_file_open(&database, (struct database_source){.path = path}, error) ||
+                        database_read_tables(&database, tables, count, context, error);
+    database_close(&database);
+    return failed ? fail_within(error, "%s: ", path) : 0;
 }

@@ -5,10 +5,12 @@
 #include "analyze/model/run.h"
 #include "analyze/read/run/database.h"
 
-int run_file_check_format(struct database *database, struct error *error);
-
-/* Each fills a zeroed run. Free its machine's pool whether it succeeds or not. */
-int run_file_read(const char *path, struct run *run, struct error *error);
-int run_file_read_bytes(const void *bytes, size_t size, struct run *run, struct error *error);
+/* As database_open, and refuses what is no run file of a known format. */
+int run_file_open(struct database *database, struct database_source source, struct error *error);
+/* Fills a zeroed run. Free its machine's pool whether it succeeds or not. */
+int run_file_read(struct database_source source, struct run *run, struct error *error);
+/* Reads only these tables. Errors start with the path. */
+int run_file_visit(const char *path, const struct table_reader *tables, size_t count, void *context,
+                   struct error *error);
 
 #endif

@@ -44,16 +44,6 @@ static int visit_node(void *context, struct row *row, struct error *error)
     return 0;
 }
 
-static const char *keep_bus_id(struct machine *machine, const char *text)
-{
-    struct bus_id id;
-    char spelled[BUS_ID_SIZE];
-    if (!bus_id_parse(&id, text))
-        return NULL;
-    bus_id_format(&id, spelled);
-    return machine_keep_text(machine, spelled);
-}
-
 static const char *const DEVICE_COLUMNS[] = {
     "id",
     "kind",
@@ -81,7 +71,7 @@ static void read_device_details(struct machine *machine, struct row *row, struct
 {
     int column = 3;
     device->model = keep_column(machine, row, column++);
-    device->bus_id = keep_bus_id(machine, row_optional_text(row, column++));
+    device->bus_id = row_bus_id(row, column++, &machine->pool);
     device->uuid = keep_column(machine, row, column++);
     device->ordinal = row_small_number(row, column++);
     device->port = row_small_number(row, column++);
@@ -105,7 +95,7 @@ static int visit_device(void *context, struct row *row, struct error *error)
     struct device_row *entry = &loader->devices[loader->device_count++];
     *entry = (struct device_row){row_integer(row, 0), NO_INDEX};
     if (loader->device_count > 1 && entry[-1].id >= entry->id)
-        return fail(error, "its id is used twice; mend or delete that row");
+        row_reject(row, "its id is used twice");
 
     const enum device_kind kind = device_kind_from_name(row_text(row, 1));
     if (kind == DEVICE_UNKNOWN)
@@ -154,7 +144,7 @@ static int visit_unmeasured(void *context, struct row *row, struct error *error)
     const char *kind = row_text(row, 0);
     struct unmeasured item = {
         .name = machine_keep_text(machine, row_text(row, 1)),
-        .bus_id = keep_bus_id(machine, row_optional_text(row, 2)),
+        .bus_id = row_bus_id(row, 2, &machine->pool),
         .reason = machine_keep_text(machine, row_text(row, 3)),
         .kind = DEVICE_UNKNOWN,
         .node = UNKNOWN,
@@ -188,9 +178,8 @@ static int visit_access(void *context, struct row *row, struct error *error)
                                  .native_atomics = row_small_number(row, 3),
                                  .links = links > 0 && links <= MOST_LINKS ? links : 0,
                                  .relayed = links == 0};
-    if (read_device(loader, row, 0, &access.device, error) ||
-        read_device(loader, row, 1, &access.peer, error))
-        return -1;
+    access.device = row_device(loader, row, 0);
+    access.peer = row_device(loader, row, 1);
     if (access.device == NO_INDEX || access.peer == NO_INDEX)
         return 0;
     return run_add_peer_access(loader->run, access, error);
@@ -201,9 +190,7 @@ static const char *const DEVICE_FACT_COLUMNS[] = {"device", "key", "value", NULL
 static int visit_device_fact(void *context, struct row *row, struct error *error)
 {
     const struct loader *loader = context;
-    size_t device;
-    if (read_device(loader, row, 0, &device, error))
-        return -1;
+    const size_t device = row_device(loader, row, 0);
     if (device == NO_INDEX)
         return 0;
     return machine_add_device_fact(loader->machine, device, row_text(row, 1), row_text(row, 2),

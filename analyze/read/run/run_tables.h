@@ -20,9 +20,8 @@ struct loader {
     bool interleaved; /* some flow's samples are not side by side */
 };
 
-/* The index of the device whose id stands in that column. */
-int read_device(const struct loader *loader, struct row *row, int column, size_t *index,
-                struct error *error);
+/* The index of the device whose id stands in that column, or NO_INDEX. */
+size_t row_device(const struct loader *loader, struct row *row, int column);
 
 int read_machine_tables(struct database *database, struct loader *loader, struct error *error);
 int read_cpu_tables(struct database *database, struct loader *loader, struct error *error);

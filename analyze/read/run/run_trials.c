@@ -30,27 +30,23 @@ static size_t find_by_id(int64_t id, const void *items, size_t count, size_t siz
     return NO_INDEX;
 }
 
-static int fail_dangling(struct error *error, const char *table, int64_t id)
+/* Gives `index`, which is that of the row of `table` whose id stands in the column. */
+static size_t require_row(struct row *row, int column, const char *table, size_t index)
 {
-    return fail(error, "there is no %s %" PRId64 "; mend or delete that row", table, id);
+    if (index == NO_INDEX)
+        row_reject(row, "there is no %s %" PRId64, table, row_integer(row, column));
+    return index;
 }
 
-int read_device(const struct loader *loader, struct row *row, int column, size_t *index,
-                struct error *error)
+size_t row_device(const struct loader *loader, struct row *row, int column)
 {
-    const int64_t id = row_integer(row, column);
-    const size_t found =
-        find_by_id(id, loader->devices, loader->device_count, sizeof *loader->devices);
-    if (found == NO_INDEX)
-        return fail_dangling(error, "device", id);
-    *index = loader->devices[found].index;
-    return 0;
+    const size_t found = find_by_id(row_integer(row, column), loader->devices, loader->device_count,
+                                    sizeof *loader->devices);
+    return require_row(row, column, "device", found) == NO_INDEX ? NO_INDEX
+                                                                 : loader->devices[found].index;
 }
 
-static int fail_repeated_id(struct error *error)
-{
-    return fail(error, "its id is used twice or out of order; mend or delete that row");
-}
+#define REPEATED_ID "its id is used twice or out of order"
 
 static const char *const TRIAL_COLUMNS[] = {"id", "round", "started_ns", NULL};
 
@@ -63,8 +59,10 @@ static int visit_trial(void *context, struct row *row, struct error *error)
     trial->id = row_integer(row, 0);
     trial->started_ns = row_integer(row, 2);
     if (trial->started_ns < 0)
-        return fail(error, "started_ns is negative; mend or delete that row");
-    return run->trial_count > 1 && trial[-1].id >= trial->id ? fail_repeated_id(error) : 0;
+        row_reject(row, "started_ns is negative");
+    if (run->trial_count > 1 && trial[-1].id >= trial->id)
+        row_reject(row, REPEATED_ID);
+    return 0;
 }
 
 static const char *const FLOW_COLUMNS[] = {"id",   "trial", "device", "op",         "node",
@@ -79,32 +77,24 @@ static bool flow_is_known(const struct machine *machine, const struct flow *flow
     return !op_names_peer(flow->op) || (flow->peer != NO_INDEX && is_gpu(machine, flow->peer));
 }
 
-static int resolve_flow(const struct loader *loader, struct row *row, struct flow_row *entry,
-                        struct error *error)
+static void resolve_flow(const struct loader *loader, struct row *row, struct flow_row *entry)
 {
     const struct run *run = loader->run;
     struct flow *flow = &entry->flow;
-    entry->trial =
-        find_by_id(row_integer(row, 1), run->trials, run->trial_count, sizeof *run->trials);
-    if (entry->trial == NO_INDEX)
-        return fail_dangling(error, "trial", row_integer(row, 1));
-    if (read_device(loader, row, 2, &flow->device, error))
-        return -1;
-    if (!row_is_null(row, 4)) {
-        flow->node = machine_find_node(&run->machine, row_small_number(row, 4));
-        if (flow->node == NO_INDEX)
-            return fail_dangling(error, "node", row_integer(row, 4));
-    }
+    entry->trial = require_row(
+        row, 1, "trial",
+        find_by_id(row_integer(row, 1), run->trials, run->trial_count, sizeof *run->trials));
+    flow->device = row_device(loader, row, 2);
+    if (!row_is_null(row, 4))
+        flow->node =
+            require_row(row, 4, "node", machine_find_node(&run->machine, row_small_number(row, 4)));
     if (!row_is_null(row, 8)) {
-        flow->page_class = (size_t)row_integer(row, 8);
-        if (flow->page_class >= run->page_class_count)
-            return fail_dangling(error, "page_class", row_integer(row, 8));
+        const size_t class = (size_t)row_integer(row, 8);
+        flow->page_class =
+            require_row(row, 8, "page_class", class < run->page_class_count ? class : NO_INDEX);
     }
-    if (!row_is_null(row, 5) && read_device(loader, row, 5, &flow->peer, error))
-        return -1;
-    if (flow->op == OP_COUNT || !op_names_peer(flow->op))
-        flow->peer = NO_INDEX;
-    return 0;
+    const size_t peer = row_is_null(row, 5) ? NO_INDEX : row_device(loader, row, 5);
+    flow->peer = flow->op != OP_COUNT && op_names_peer(flow->op) ? peer : NO_INDEX;
 }
 
 static int visit_flow(void *context, struct row *row, struct error *error)
@@ -113,13 +103,12 @@ static int visit_flow(void *context, struct row *row, struct error *error)
     struct flow_row entry = {.flow = {.id = row_integer(row, 0),
                                       .op = op_from_name(row_text(row, 3)),
                                       .node = NO_INDEX,
-                                      .peer = NO_INDEX,
+
                                       .page_class = NO_INDEX,
                                       .cpu = row_small_number(row, 6)}};
     if (loader->flow_count > 0 && loader->flows[loader->flow_count - 1].flow.id >= entry.flow.id)
-        return fail_repeated_id(error);
-    if (resolve_flow(loader, row, &entry, error))
-        return -1;
+        row_reject(row, REPEATED_ID);
+    resolve_flow(loader, row, &entry);
     const bool known = flow_is_known(loader->machine, &entry.flow);
     entry.usable = known && row_is_null(row, 7);
     if (known && entry.flow.peer != NO_INDEX)
@@ -130,12 +119,13 @@ static int visit_flow(void *context, struct row *row, struct error *error)
 
 static const char *const SAMPLE_COLUMNS[] = {"flow", "bytes", "ns", "start_ns", NULL};
 
-static struct flow_row *find_sample_flow(struct loader *loader, int64_t id)
+static struct flow_row *find_sample_flow(struct loader *loader, struct row *row)
 {
+    const int64_t id = row_integer(row, 0);
     if (loader->latest_flow && loader->latest_flow->flow.id == id)
         return loader->latest_flow;
     const size_t found = find_by_id(id, loader->flows, loader->flow_count, sizeof *loader->flows);
-    if (found == NO_INDEX)
+    if (require_row(row, 0, "flow", found) == NO_INDEX)
         return NULL;
     struct flow_row *entry = &loader->flows[found];
     loader->interleaved |= entry->flow.sample_count > 0;
@@ -148,9 +138,9 @@ static int visit_sample(void *context, struct row *row, struct error *error)
 {
     struct loader *loader = context;
     struct run *run = loader->run;
-    struct flow_row *entry = find_sample_flow(loader, row_integer(row, 0));
+    struct flow_row *entry = find_sample_flow(loader, row);
     if (!entry)
-        return fail_dangling(error, "flow", row_integer(row, 0));
+        return 0;
     const struct sample sample = {row_integer(row, 1), row_integer(row, 2),
                                   row_is_null(row, 3) ? UNKNOWN : row_integer(row, 3)};
     if (sample.ns <= 0 || sample.ns > MAX_SAMPLE_NS || sample.bytes < 0 ||
