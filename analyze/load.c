@@ -59,7 +59,7 @@ static int finish(struct input *input, struct load_options options, struct error
         place_devices(&input->placement, &input->tree, &topology->pool, error))
         return -1;
     finish_figures(input);
-    return topology->pool.exhausted ? fail_no_memory(error) : 0;
+    return pool_check(&topology->pool, error);
 }
 
 static int take(const struct input_file *file, struct load_options options, struct input *input,
@@ -83,8 +83,8 @@ static int take_other_tools(const struct input_file *file, const struct input_ma
         const struct machine *own = other->input.topology.machine;
         for (size_t i = 0; i < own->device_count; i++)
             other->same[i] = machine_find_same(machine, own, i);
-        if (lead->run && other->input.run && run_fill_in(lead->run, other->input.run, error))
-            return -1;
+        if (lead->run && other->input.run)
+            run_fill_in(lead->run, other->input.run);
     }
     return pool_check(&machine->pool, error);
 }

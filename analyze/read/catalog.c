@@ -41,9 +41,11 @@ int catalog_add(struct catalog *catalog, struct catalog_entry entry, struct pool
 static void describe_entry(struct catalog_entry *entry, struct pool *pool)
 {
     struct pool scratch = {0};
+    struct error ignored;
     entry->contents = (struct text_contents){0};
     if (entry->reader->describe)
-        entry->reader->describe(entry->stream, entry->span, &scratch, &entry->contents);
+        entry->reader->describe(&(struct reading){entry->stream, entry->span, &scratch, &ignored},
+                                &entry->contents);
     if (entry->contents.host)
         entry->contents.host = pool_printf(pool, "%s", entry->contents.host);
     pool_free(&scratch);
@@ -273,19 +275,23 @@ int catalog_read(const struct catalog *catalog, const struct catalog_entry *entr
     const struct text_reader *reader = entry->reader;
     const struct text *text = entry->stream;
     struct pool scratch = {0};
+    const struct reading reading = {text, entry->span, &scratch, error};
     const int status = entry->only_failure ? -1
-                       : reader->read_run
-                           ? reader->read_run(text, entry->span, &scratch, run, error)
-                           : reader->read_claim(text, entry->span, &scratch, claim, error);
+                       : reader->read_run  ? reader->read_run(&reading, run)
+                                           : reader->read_claim(&reading, claim);
+    struct machine *machine = reader->read_run ? &run->machine : &claim->machine;
+    machine->pool.exhausted |= scratch.exhausted;
     pool_free(&scratch);
+    if (pool_check(&machine->pool, error))
+        return -1;
 
     const struct text_span around = with_trailing_lines(catalog, entry);
     if (quote_failure(reader, text, around, error)) {
         if (status == 0 && reader->read_claim)
             claim_add_note(claim, CLAIM_DAMAGE, "%s", error->text);
-        return status == 0 && reader->read_run
-                   ? import_add_failure(&run->machine, error->text, error)
-                   : status;
+        if (status == 0 && reader->read_run)
+            import_add_failure(machine, error->text);
+        return status ? -1 : pool_check(&machine->pool, error);
     }
     /* A launcher may give standard error another prefix. */
     if (status &&

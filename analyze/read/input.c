@@ -165,7 +165,9 @@ static int read_entry(const struct catalog *catalog, const struct catalog_entry 
     const bool is_named = catalog->several_hosts && *entry->host;
     if (catalog_read(catalog, entry, machine->run, machine->claim, error))
         return is_named ? fail_within(error, "host %.64s: ", entry->host) : -1;
-    return is_named ? import_set_fact(parts_of(machine), "host", entry->host, error) : 0;
+    if (is_named)
+        import_set_fact(parts_of(machine), "host", entry->host);
+    return pool_check(&parts_of(machine)->pool, error);
 }
 
 static struct database_source source_of(const struct input_file *file)

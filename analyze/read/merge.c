@@ -54,7 +54,7 @@ static uint64_t kind_of(const struct run *run, const struct trial *trial)
 }
 
 /* Two tools' rates for one transfer are no repeats of it: the slower would pass for a dip. */
-int run_fill_in(struct run *lead, const struct run *other, struct error *error)
+void run_fill_in(struct run *lead, const struct run *other)
 {
     size_t same[MAX_DEVICES];
     for (size_t i = 0; i < other->machine.device_count; i++)
@@ -66,23 +66,20 @@ int run_fill_in(struct run *lead, const struct run *other, struct error *error)
         const struct trial *trial = &other->trials[i];
         if (held & kind_of(other, trial))
             continue;
-        if (run_add_trial(lead, trial->round, error))
-            return -1;
+        struct transfer flows[MAX_DEVICES]; /* no tool's trial has more */
         for (size_t j = 0; j < trial->flow_count; j++) {
             const struct flow *flow = &other->flows[trial->first_flow + j];
-            if (import_add_flow(lead, flow->op, same[flow->device],
-                                flow->peer == NO_INDEX ? NO_INDEX : same[flow->peer], flow->value,
-                                error))
-                return -1;
+            flows[j] = (struct transfer){flow->op, same[flow->device], NO_INDEX,
+                                         flow->peer == NO_INDEX ? NO_INDEX : same[flow->peer],
+                                         flow->value};
         }
+        import_add_trial(lead, trial->round, flows, trial->flow_count);
     }
     const size_t access_count = lead->peer_access_count == 0 ? other->peer_access_count : 0;
     for (size_t i = 0; i < access_count; i++) {
         struct peer_access access = other->peer_access[i];
         access.device = same[access.device];
         access.peer = same[access.peer];
-        if (run_add_peer_access(lead, access, error))
-            return -1;
+        import_add_access(lead, access);
     }
-    return 0;
 }

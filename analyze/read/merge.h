@@ -9,7 +9,8 @@ size_t machine_find_same(const struct machine *lead, const struct machine *other
 /* Can their GPUs be matched one to one? */
 bool machines_have_same_gpus(const struct machine *lead, const struct machine *other);
 
-/* Adds the kinds of trial that `lead` has none of. The two have the same GPUs. */
-int run_fill_in(struct run *lead, const struct run *other, struct error *error);
+/* Adds the kinds of trial that `lead` has none of. The two have the same GPUs. A failure
+ * marks the lead's pool as exhausted. */
+void run_fill_in(struct run *lead, const struct run *other);
 
 #endif

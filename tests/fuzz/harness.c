@@ -56,11 +56,11 @@ static void read_and_infer(const struct text_reader *reader, const struct text *
     struct claim claim = {0};
     struct topology topology = {0};
     struct error error = {0};
-    const bool failed = reader->read_run
-                            ? reader->read_run(text, span, &scratch, &run, &error) ||
-                                  infer_topology(&run, &topology, &error)
-                            : reader->read_claim(text, span, &scratch, &claim, &error) ||
-                                  topology_from_claim(&claim, &topology, &error);
+    const struct reading reading = {text, span, &scratch, &error};
+    const bool failed = reader->read_run ? reader->read_run(&reading, &run) ||
+                                               infer_topology(&run, &topology, &error)
+                                         : reader->read_claim(&reading, &claim) ||
+                                               topology_from_claim(&claim, &topology, &error);
     pool_free(&scratch);
     if (failed)
         check_error(&error);
@@ -82,7 +82,7 @@ void fuzz_reader(const struct text_reader *reader, const uint8_t *data, size_t s
         require(span.first_line < span.end_line && span.end_line <= text.line_count);
         struct text_contents contents = {0};
         if (reader->describe)
-            reader->describe(&text, span, &pool, &contents);
+            reader->describe(&(struct reading){&text, span, &pool, &error}, &contents);
         span.host = contents.host_count > 0 ? contents.host_count - 1 : 0;
         read_and_infer(reader, &text, span);
     }

@@ -43,14 +43,13 @@ void claim_forget_link_counts(struct claim *claim)
 
 enum fabric claim_fabric_of_pairs(const struct claim *claim)
 {
-    const struct machine *machine = &claim->machine;
+    const struct device_set gpus = machine_devices(&claim->machine, DEVICE_GPU);
     bool linked = false, unlinked = false, silent = false;
-    for (size_t a = 0; a < machine->device_count; a++) {
+    FOR_EACH_DEVICE (a, &gpus) {
         int links = 0;
-        for (size_t b = 0; b < machine->device_count; b++) {
+        FOR_EACH_DEVICE (b, &gpus) {
             const struct claimed_pair *pair = claim_pair(claim, a, b);
-            if (a == b || machine->devices[a].kind != DEVICE_GPU ||
-                machine->devices[b].kind != DEVICE_GPU)
+            if (a == b)
                 continue;
             linked |= pair->link != LINK_NONE;
             unlinked |= pair->link == LINK_NONE && pair->link_stated;

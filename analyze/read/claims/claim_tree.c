@@ -13,25 +13,24 @@ enum {
 /* Links differ by factors of two. This absorbs line coding, and a rate printed as 0.2. */
 static const double RATE_TOLERANCE = 0.15;
 
-int claim_tree_add(struct claim_tree *tree, const struct tree_device *device, struct error *error)
+int claim_tree_add(struct claim_tree *tree, const struct tree_device *device)
 {
     for (size_t i = 0; device->has_bus_id && i < tree->count; i++) {
         const struct tree_device *earlier = &tree->devices[i];
         if (!earlier->has_bus_id || earlier->source == device->source ||
             bus_id_compare(&earlier->id, &device->id) != 0)
             continue;
-        char bus_id[BUS_ID_SIZE];
-        bus_id_format(&device->id, bus_id);
+        const char *bus_id = spell_bus_id(&device->id, &tree->claim->machine.pool);
         if (device->kind != DEVICE_NIC || earlier->kind != DEVICE_NIC)
-            return fail(error, "line %zu: bus id %s is on line %zu too; remove one", device->line,
-                        bus_id, earlier->line);
+            return fail(tree->error, "line %zu: bus id %s is on line %zu too; remove one",
+                        device->line, bus_id, earlier->line);
         claim_add_note(tree->claim, CLAIM_PITFALL,
                        "line %zu: NIC %s is on line %zu too; only the first is read", device->line,
                        bus_id, earlier->line);
         return 0;
     }
     if (tree->count == MAX_DEVICES)
-        return fail(error, "line %zu: more than %d devices; give one machine at a time",
+        return fail(tree->error, "line %zu: more than %d devices; give one machine at a time",
                     device->line, MAX_DEVICES);
     tree->devices[tree->count++] = *device;
     return 0;
@@ -67,11 +66,9 @@ static int add_device(struct machine *machine, const struct tree_device *found, 
         machine_add_device(machine, found->kind, choose_name(machine, found), error);
     if (!device)
         return fail_within(error, "line %zu: ", found->line);
-    char bus_id[BUS_ID_SIZE];
-    bus_id_format(&found->id, bus_id);
-    if (found->has_bus_id)
-        device->bus_id = machine_keep_text(machine, bus_id);
-    if (found->has_bus_id && found->kind == DEVICE_NIC)
+    const char *bus_id = found->has_bus_id ? spell_bus_id(&found->id, &machine->pool) : NULL;
+    device->bus_id = bus_id;
+    if (bus_id && found->kind == DEVICE_NIC)
         device->card = pool_printf(&machine->pool, "%.*s%s", (int)strcspn(bus_id, "."), bus_id,
                                    found->other_card ? found->other_card : "");
     if (found->port > 0 && strchr(device->name, ':'))
@@ -104,14 +101,14 @@ static void derive_path(struct claim *claim, const struct tree_device *found, si
     claim_set_pair(claim, a, b, pair);
 }
 
-int claim_tree_finish(struct claim_tree *tree, struct error *error)
+int claim_tree_finish(struct claim_tree *tree)
 {
     struct claim *claim = tree->claim;
     qsort(tree->devices, tree->count, sizeof *tree->devices, compare_devices);
     for (size_t i = 0; i < tree->count; i++)
-        if (add_device(&claim->machine, &tree->devices[i], error))
+        if (add_device(&claim->machine, &tree->devices[i], tree->error))
             return -1;
-    if (claim_init_tables(claim, error))
+    if (claim_init_tables(claim, tree->error))
         return -1;
     for (size_t a = 0; a < tree->count; a++) {
         claim->switch_of[a] = tree->devices[a].bridge;
@@ -122,10 +119,11 @@ int claim_tree_finish(struct claim_tree *tree, struct error *error)
     return 0;
 }
 
-int claim_add_fact(struct claim *claim, const char *key, const char *value, struct error *error)
+void claim_add_fact(struct claim *claim, const char *key, const char *value)
 {
-    const bool is_new = value && *value && !machine_fact(&claim->machine, key);
-    return is_new ? machine_add_fact(&claim->machine, key, value, error) : 0;
+    struct error ignored; /* claim_finish reports an exhausted pool */
+    if (value && *value && !machine_fact(&claim->machine, key))
+        (void)machine_add_fact(&claim->machine, key, value, &ignored);
 }
 
 void claim_link_of_rate(double wire_gb_per_s, const char **link_speed, int *link_width)

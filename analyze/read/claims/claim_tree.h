@@ -2,8 +2,7 @@
 #ifndef TOPO_CLAIM_TREE_H
 #define TOPO_CLAIM_TREE_H
 
-#include "analyze/model/claim.h"
-#include "data/lib/pci.h"
+#include "analyze/read/text/reader.h"
 
 struct tree_device {
     enum device_kind kind;
@@ -28,17 +27,18 @@ struct tree_device {
 
 struct claim_tree {
     struct claim *claim;
+    struct error *error;
     struct tree_device devices[MAX_DEVICES];
     size_t count;
 };
 
 /* Ports may share a bus id. A repeated NIC is dropped with a note; a repeated GPU is an error. */
-int claim_tree_add(struct claim_tree *tree, const struct tree_device *device, struct error *error);
+int claim_tree_add(struct claim_tree *tree, const struct tree_device *device);
 /* Sorts the devices, GPUs first and in bus order, and gives the claim them and their paths. */
-int claim_tree_finish(struct claim_tree *tree, struct error *error);
+int claim_tree_finish(struct claim_tree *tree);
 
 /* Adds a fact about the machine, unless it is known already or `value` is NULL or empty. */
-int claim_add_fact(struct claim *claim, const char *key, const char *value, struct error *error);
+void claim_add_fact(struct claim *claim, const char *key, const char *value);
 
 /* The widest PCIe link of this rate on the wire. Leaves both alone if there is none. */
 void claim_link_of_rate(double wire_gb_per_s, const char **link_speed, int *link_width);

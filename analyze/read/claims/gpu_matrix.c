@@ -4,18 +4,12 @@ enum {
     MAX_STRAY_LINES = 3, /* a warning that another process printed, or a code fence */
 };
 
-static size_t find_first_gpu(const struct smi_words *words)
-{
-    size_t at = 0;
-    while (at < words->count && !smi_is_gpu(words->items[at]))
-        at++;
-    return at;
-}
-
 /* Words before the first column, such as a table's corner, are passed over. */
 static size_t count_columns(const struct smi_words *words)
 {
-    const size_t first = find_first_gpu(words);
+    size_t first = 0;
+    while (first < words->count && !smi_is_gpu(words->items[first]))
+        first++;
     for (size_t at = first; at < words->count; at++)
         if (!smi_is_gpu(words->items[at]))
             return 0;
@@ -64,9 +58,11 @@ static bool is_cell(const char *word)
            strcmp(word, "True") == 0 || strcmp(word, "False") == 0;
 }
 
-int gpu_matrix_read(struct gpu_matrix *matrix, const struct text *text, size_t header,
-                    struct pool *pool, struct error *error)
+int gpu_matrix_read(struct gpu_matrix *matrix, const struct reading *reading, size_t header)
 {
+    const struct text *text = reading->text;
+    struct pool *pool = reading->scratch;
+    struct error *error = reading->error;
     struct smi_words words;
     smi_split(&words, text->lines[header]);
     matrix->line = text->numbers[header];
@@ -97,15 +93,13 @@ int gpu_matrix_read(struct gpu_matrix *matrix, const struct text *text, size_t h
         for (size_t column = 0; column < count; column++)
             matrix->cells[row * count + column] = pool_printf(pool, "%s", words.items[column + 1]);
     }
-    if (pool->exhausted)
-        return fail_no_memory(error);
     const size_t extra = next_row(text, line, &words);
     if (extra != NO_INDEX && words.count == count + 1 && is_cell(words.items[count]))
         return fail(error,
                     "line %zu: %s's row has no column, so the lines are clipped; copy the matrix "
                     "again",
                     text->numbers[extra], words.items[0]);
-    return 0;
+    return pool_check(pool, error);
 }
 
 int gpu_matrix_apply(const struct gpu_matrix *matrix, cell_reader *read_cell, int meaning,

@@ -15,8 +15,7 @@ struct gpu_matrix {
 size_t gpu_matrix_at(const struct text *text, size_t header, struct smi_words *first_row);
 /* The line after its last row. */
 size_t gpu_matrix_end(const struct text *text, size_t header);
-int gpu_matrix_read(struct gpu_matrix *matrix, const struct text *text, size_t header,
-                    struct pool *pool, struct error *error);
+int gpu_matrix_read(struct gpu_matrix *matrix, const struct reading *reading, size_t header);
 
 /* Adds a cell to what is claimed of its pair, or gives false for an unknown word. `meaning` says
  * which of the tool's matrices it is from. */

@@ -1,9 +1,9 @@
 /* hwloc's XML, versions 1 to 3, as `lstopo --of xml` writes it. */
 #include "analyze/read/claims/hwloc_links.h"
 #include "analyze/read/claims/xml_text.h"
-#include "analyze/read/text/reader.h"
 #include "data/lib/id_set.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -26,7 +26,6 @@ static const struct xml_format FORMAT = {"<topology", "</topology>", "<object"};
 struct builder {
     struct claim_tree tree;
     struct pool *scratch;
-    struct error *error;
     const struct xml_element *root;
     const struct xml_element **switches; /* as in the claim */
 };
@@ -103,9 +102,9 @@ static int add_node(struct builder *builder, const struct xml_element *element)
     for (size_t i = 0; i < machine->node_count; i++)
         if (*cpus && strcmp(machine->nodes[i].cpus, cpus) == 0)
             return 0;
-    struct node *node = machine_add_node(machine, os_index(element), builder->error);
+    struct node *node = machine_add_node(machine, os_index(element), builder->tree.error);
     if (!node)
-        return fail_within(builder->error, "line %lu: ", element->line);
+        return fail_within(builder->tree.error, "line %lu: ", element->line);
     node->cpus = cpus;
     node->socket = socket_above(element);
     /* Version 1 puts a node that is a whole socket above it. */
@@ -137,12 +136,8 @@ static void place_device(const struct builder *builder, const struct xml_element
 static struct pci_type type_of(const struct xml_element *pci)
 {
     struct pci_type type = {0};
-    char *end;
-    type.class = strtoul(text_of(pci, "pci_type"), &end, 16);
-    if (strchr(end, '['))
-        type.vendor = strtoul(strchr(end, '[') + 1, &end, 16);
-    if (*end == ':')
-        type.device = strtoul(end + 1, NULL, 16);
+    (void)sscanf(text_of(pci, "pci_type"), "%8lx [%8lx:%8lx", &type.class, &type.vendor,
+                 &type.device);
     return type;
 }
 
@@ -183,10 +178,10 @@ static int find_switch(struct builder *builder, const struct xml_element *below,
     builder->switches = pool_grow(builder->scratch, builder->switches, claim->switch_count,
                                   sizeof(const struct xml_element *));
     if (!builder->switches)
-        return fail_no_memory(builder->error);
+        return fail_no_memory(builder->tree.error);
     builder->switches[claim->switch_count] = bridge;
-    *index = claim_add_switch(claim, found, builder->error);
-    return *index == NO_INDEX ? fail_within(builder->error, "line %lu: ", bridge->line) : 0;
+    *index = claim_add_switch(claim, found, builder->tree.error);
+    return *index == NO_INDEX ? fail_within(builder->tree.error, "line %lu: ", bridge->line) : 0;
 }
 
 static const char *find_verbs_name(const struct builder *builder, const struct xml_element *pci)
@@ -222,7 +217,7 @@ static int add_device(struct builder *builder, const struct xml_element *pci)
         return 0;
     device.has_bus_id = bus_id_parse(&device.id, xml_attribute(pci, "pci_busid"));
     if (!device.has_bus_id)
-        return fail(builder->error,
+        return fail(builder->tree.error,
                     "line %lu: pci_busid=\"%.40s\" is not a bus id; run lstopo again", pci->line,
                     text_of(pci, "pci_busid"));
     device.model =
@@ -236,7 +231,7 @@ static int add_device(struct builder *builder, const struct xml_element *pci)
     place_device(builder, pci, &device);
     if (find_switch(builder, pci, &device.bridge))
         return -1;
-    return claim_tree_add(&builder->tree, &device, builder->error);
+    return claim_tree_add(&builder->tree, &device);
 }
 
 /* After lstopo --no-bridges, devices of one NUMA node may be under one switch or not. */
@@ -252,30 +247,34 @@ static void leave_unbridged_pairs_open(const struct claim_tree *tree)
     }
 }
 
-static int build_claim(struct builder *builder)
+static int read_topology(const struct reading *reading, struct claim *claim)
 {
-    const struct xml_element *root = builder->root;
-    struct claim *claim = builder->tree.claim;
+    const struct xml_element *root = xml_text_parse(&FORMAT, reading);
+    if (!root)
+        return -1;
+    struct builder builder = {
+        {.claim = claim, .error = reading->error}, reading->scratch, .root = root};
+    claim->format = CLAIM_HWLOC;
     for (const struct xml_element *at = root; at; at = xml_next(at, root))
-        if (has_type(at, "NUMANode") && add_node(builder, at))
+        if (has_type(at, "NUMANode") && add_node(&builder, at))
             return -1;
     for (const struct xml_element *at = root; at; at = xml_next(at, root))
-        if (has_type(at, "PCIDev") && add_device(builder, at))
+        if (has_type(at, "PCIDev") && add_device(&builder, at))
             return -1;
-    if (builder->tree.count == 0)
-        return fail(builder->error,
+    if (builder.tree.count == 0)
+        return fail(reading->error,
                     "line %lu: this hwloc topology has no GPU and no RDMA NIC; run lstopo --of xml "
                     "on the GPUs' machine, without --no-io",
                     root->line);
-    if (claim_add_fact(claim, "host", find_info(root, "HostName"), builder->error) ||
-        claim_add_fact(claim, "cpu_arch", find_info(root, "Architecture"), builder->error) ||
-        claim_add_fact(claim, "cpu_vendor", find_info(root, "CPUVendor"), builder->error) ||
-        claim_tree_finish(&builder->tree, builder->error))
+    claim_add_fact(claim, "host", find_info(root, "HostName"));
+    claim_add_fact(claim, "cpu_arch", find_info(root, "Architecture"));
+    claim_add_fact(claim, "cpu_vendor", find_info(root, "CPUVendor"));
+    if (claim_tree_finish(&builder.tree))
         return -1;
-    leave_unbridged_pairs_open(&builder->tree);
-    hwloc_read_links(&builder->tree, root, builder->scratch);
+    leave_unbridged_pairs_open(&builder.tree);
+    hwloc_read_links(&builder.tree, root, reading->scratch);
     claim_note_links_of_rates(claim);
-    return claim_finish(claim, builder->error);
+    return claim_finish(claim, reading->error);
 }
 
 static bool find_topology(const struct text *text, size_t from, struct text_span *span)
@@ -283,22 +282,11 @@ static bool find_topology(const struct text *text, size_t from, struct text_span
     return xml_text_find(&FORMAT, text, from, span);
 }
 
-static void describe_topology(const struct text *text, struct text_span span, struct pool *scratch,
-                              struct text_contents *contents)
+static void describe_topology(const struct reading *reading, struct text_contents *contents)
 {
-    struct error ignored;
-    const struct xml_element *root = xml_text_parse(&FORMAT, text, span, scratch, &ignored);
-    const char *host = root ? find_info(root, "HostName") : NULL;
+    const struct xml_element *root = xml_text_parse(&FORMAT, reading);
+    const char *host = find_info(root, "HostName");
     contents->host = host && *host ? host : NULL;
-}
-
-static int read_topology(const struct text *text, struct text_span span, struct pool *scratch,
-                         struct claim *claim, struct error *error)
-{
-    struct builder builder = {.tree.claim = claim, .scratch = scratch, .error = error};
-    claim->format = CLAIM_HWLOC;
-    builder.root = xml_text_parse(&FORMAT, text, span, scratch, error);
-    return builder.root ? build_claim(&builder) : -1;
 }
 
 static const struct landmark LANDMARKS[] = {{"<topology", NULL}, {0}};

@@ -2,14 +2,12 @@
 
 #include "data/lib/id_set.h"
 #include "data/lib/nccl_xml.h"
-#include "data/lib/pci.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct builder {
-    struct error *error;
     struct claim_tree tree;
     size_t bare_count;
     struct tree_device place; /* the cpu, node and CPUs of the elements being read */
@@ -57,8 +55,8 @@ static int add_ports(struct builder *builder, struct tree_device port)
                 builder->tree.claim, CLAIM_REMARK,
                 "line %lu: %.40s is not under a NIC's own <pci>, so its bus id is unknown",
                 net->line, port.verbs_name);
-        if (nccl_claim_integer(net, "speed", &port.port_mbit_per_s, builder->error) ||
-            claim_tree_add(&builder->tree, &port, builder->error))
+        if (nccl_claim_integer(net, "speed", &port.port_mbit_per_s, builder->tree.error) ||
+            claim_tree_add(&builder->tree, &port))
             return -1;
     }
     return 0;
@@ -70,7 +68,6 @@ static int add_stray_ports(struct builder *builder, const struct xml_element *pa
     struct tree_device port = builder->place;
     port.kind = DEVICE_NIC;
     port.line = parent->line;
-    port.link_width = UNKNOWN;
     port.bridge = above;
     port.source = parent;
     return add_ports(builder, port);
@@ -82,7 +79,7 @@ static int find_device(struct builder *builder, const struct xml_element *pci,
     struct tree_device device = builder->place;
     const char *written = xml_attribute(pci, "busid");
     if (!bus_id_parse(&device.id, written))
-        return fail(builder->error,
+        return fail(builder->tree.error,
                     "line %lu: busid=\"%.40s\" is not a bus id; write it as 0000:3b:00.0",
                     pci->line, written ? written : "");
     char bus_id[BUS_ID_SIZE];
@@ -100,14 +97,12 @@ static int find_device(struct builder *builder, const struct xml_element *pci,
     device.pci_vendor = xml_attribute(pci, "vendor");
     device.pci_device = xml_attribute(pci, "device");
     device.link_speed = xml_attribute(pci, "link_speed");
-    device.link_width = UNKNOWN;
     device.bridge = bridge;
     device.source = pci;
-    if (nccl_claim_integer(pci, "link_width", &device.link_width, builder->error))
+    if (nccl_claim_integer(pci, "link_width", &device.link_width, builder->tree.error))
         return -1;
-    return kind == DEVICE_NIC && nccl_verbs_name(pci)
-               ? add_ports(builder, device)
-               : claim_tree_add(&builder->tree, &device, builder->error);
+    return kind == DEVICE_NIC && nccl_verbs_name(pci) ? add_ports(builder, device)
+                                                      : claim_tree_add(&builder->tree, &device);
 }
 
 static int read_children(struct builder *builder, const struct xml_element *parent, size_t above);
@@ -118,11 +113,11 @@ static int read_switch(struct builder *builder, const struct xml_element *pci, s
         xml_attribute(pci, "busid"), xml_attribute(pci, "link_speed"), UNKNOWN, above, {0}};
     for (size_t i = 0; i < PCI_ID_COUNT; i++)
         bridge.ids[i] = xml_attribute(pci, PCI_ID_NAMES[i]);
-    if (nccl_claim_integer(pci, "link_width", &bridge.link_width, builder->error))
+    if (nccl_claim_integer(pci, "link_width", &bridge.link_width, builder->tree.error))
         return -1;
-    const size_t index = claim_add_switch(builder->tree.claim, bridge, builder->error);
+    const size_t index = claim_add_switch(builder->tree.claim, bridge, builder->tree.error);
     if (index == NO_INDEX)
-        return fail_within(builder->error, "line %lu: ", pci->line);
+        return fail_within(builder->tree.error, "line %lu: ", pci->line);
     return read_children(builder, pci, index);
 }
 
@@ -185,14 +180,12 @@ static int read_cpu(struct builder *builder, const struct xml_element *cpu)
     struct machine *machine = &builder->tree.claim->machine;
     int id = UNKNOWN, socket = UNKNOWN;
     if (!xml_attribute(cpu, "numaid"))
-        return fail(builder->error, "line %lu: this <cpu> has no numaid; add one", cpu->line);
-    if (nccl_claim_integer(cpu, "numaid", &id, builder->error) ||
-        nccl_claim_integer(cpu, "sim_socket", &socket, builder->error) ||
-        claim_add_fact(builder->tree.claim, "cpu_arch", xml_attribute(cpu, "arch"),
-                       builder->error) ||
-        claim_add_fact(builder->tree.claim, "cpu_vendor", xml_attribute(cpu, "vendor"),
-                       builder->error))
+        return fail(builder->tree.error, "line %lu: this <cpu> has no numaid; add one", cpu->line);
+    if (nccl_claim_integer(cpu, "numaid", &id, builder->tree.error) ||
+        nccl_claim_integer(cpu, "sim_socket", &socket, builder->tree.error))
         return -1;
+    claim_add_fact(builder->tree.claim, "cpu_arch", xml_attribute(cpu, "arch"));
+    claim_add_fact(builder->tree.claim, "cpu_vendor", xml_attribute(cpu, "vendor"));
     const char *cpus = read_affinity(builder->tree.claim, cpu);
     if (id != UNKNOWN && machine_find_node(machine, id) != NO_INDEX) {
         claim_add_note(
@@ -201,14 +194,16 @@ static int read_cpu(struct builder *builder, const struct xml_element *cpu)
             "the first one's CPUs",
             cpu->line, id);
     } else if (id != UNKNOWN) {
-        struct node *node = machine_add_node(machine, id, builder->error);
+        struct node *node = machine_add_node(machine, id, builder->tree.error);
         if (!node)
-            return fail_within(builder->error, "line %lu: ", cpu->line);
+            return fail_within(builder->tree.error, "line %lu: ", cpu->line);
         node->cpus = cpus;
         node->socket = socket;
     }
-    builder->place =
-        (struct tree_device){.cpu = cpu, .node = id, .cpus = id == UNKNOWN && *cpus ? cpus : NULL};
+    builder->place = (struct tree_device){.cpu = cpu,
+                                          .node = id,
+                                          .link_width = UNKNOWN,
+                                          .cpus = id == UNKNOWN && *cpus ? cpus : NULL};
     return read_children(builder, cpu, NO_INDEX);
 }
 
@@ -231,12 +226,12 @@ static int read_cpus(struct builder *builder, const struct xml_element *system, 
     const char *hashes[MAX_DUMPED_HOSTS];
     const size_t host_count = nccl_list_hosts(system, hashes);
     if (host_count == MAX_DUMPED_HOSTS)
-        return fail(builder->error, "line %lu: %d hosts or more in one topology; split it",
+        return fail(builder->tree.error, "line %lu: %d hosts or more in one topology; split it",
                     system->line, MAX_DUMPED_HOSTS);
     for (const struct xml_element *cpu = system->first_child; cpu; cpu = cpu->next_sibling) {
         if (xml_is_named(cpu, "pci"))
-            return fail(builder->error, "line %lu: this <pci> is in no <cpu>; move it into one",
-                        cpu->line);
+            return fail(builder->tree.error,
+                        "line %lu: this <pci> is in no <cpu>; move it into one", cpu->line);
         const char *hash = xml_attribute(cpu, "host_hash");
         const bool is_own = hash ? host < host_count && strcmp(hash, hashes[host]) == 0 : host == 0;
         if (xml_is_named(cpu, "cpu") && is_own && read_cpu(builder, cpu))
@@ -265,7 +260,7 @@ static int read_version(const struct xml_element *system, struct claim *claim, s
 int nccl_claim_build(const struct xml_element *system, size_t host, struct claim *claim,
                      struct error *error)
 {
-    struct builder builder = {.error = error, .tree.claim = claim};
+    struct builder builder = {.tree = {.claim = claim, .error = error}};
     if (read_version(system, claim, error) || read_cpus(&builder, system, host))
         return -1;
     if (builder.tree.count == 0)
@@ -273,7 +268,7 @@ int nccl_claim_build(const struct xml_element *system, size_t host, struct claim
                     "line %lu: this topology has no GPU and no RDMA NIC; check that each has its "
                     "<pci> with a class",
                     system->line);
-    if (claim_tree_finish(&builder.tree, error) || nccl_claim_links(&builder.tree, system, error))
+    if (claim_tree_finish(&builder.tree) || nccl_claim_links(&builder.tree, system))
         return -1;
     return claim_finish(claim, error);
 }

@@ -16,8 +16,7 @@ int nccl_claim_build(const struct xml_element *system, size_t host, struct claim
                      struct error *error);
 
 /* The <nvlink>, <xgmi> and <c2c> elements. Each device's source is its <pci>. */
-int nccl_claim_links(const struct claim_tree *tree, const struct xml_element *system,
-                     struct error *error);
+int nccl_claim_links(const struct claim_tree *tree, const struct xml_element *system);
 
 /* An attribute as NCCL reads it. `value` is left alone if it is absent or empty. */
 int nccl_claim_integer(const struct xml_element *element, const char *name, int *value,

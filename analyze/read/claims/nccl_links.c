@@ -2,7 +2,6 @@
 #include "analyze/read/claims/nccl_claim.h"
 
 #include "analyze/read/claims/claim_links.h"
-#include "analyze/read/text/text.h"
 #include "data/lib/nccl_xml.h"
 
 #include <string.h>
@@ -21,14 +20,8 @@ static enum link_kind kind_of(const struct xml_element *element)
 
 static size_t find_gpu(const struct machine *machine, const char *target)
 {
-    struct bus_id id;
-    char bus_id[BUS_ID_SIZE];
-    if (!bus_id_parse(&id, target))
-        return NO_INDEX;
-    bus_id_format(&id, bus_id);
     for (size_t i = 0; i < machine->device_count; i++)
-        if (machine->devices[i].kind == DEVICE_GPU &&
-            strcmp(machine->devices[i].bus_id, bus_id) == 0)
+        if (is_gpu(machine, i) && same_bus_id(machine->devices[i].bus_id, target))
             return i;
     return NO_INDEX;
 }
@@ -64,10 +57,7 @@ static int read_link(struct claim *claim, size_t gpu, const struct xml_element *
 static bool names_own_gpu(const struct xml_element *link)
 {
     const struct xml_element *pci = link->parent->parent;
-    struct bus_id own, target;
-    return pci && bus_id_parse(&own, xml_attribute(pci, "busid")) &&
-           bus_id_parse(&target, xml_attribute(link, "target")) &&
-           bus_id_compare(&own, &target) == 0;
+    return pci && same_bus_id(xml_attribute(pci, "busid"), xml_attribute(link, "target"));
 }
 
 /* Vendors' files list no links, and leave it to NCCL to find them. A dump, which gives its GPUs
@@ -97,8 +87,7 @@ static bool is_abridged(const struct xml_element *system, struct claim *claim)
     return at != NULL;
 }
 
-int nccl_claim_links(const struct claim_tree *tree, const struct xml_element *system,
-                     struct error *error)
+int nccl_claim_links(const struct claim_tree *tree, const struct xml_element *system)
 {
     struct claim *claim = tree->claim;
     struct gpu_links links[MAX_DEVICES] = {0};
@@ -107,7 +96,6 @@ int nccl_claim_links(const struct claim_tree *tree, const struct xml_element *sy
     const bool complete = !is_abridged(system, claim) && lists_links(system);
     for (size_t i = 0; i < machine_count_devices(&claim->machine, DEVICE_GPU); i++) {
         const struct xml_element *gpu = xml_child(tree->devices[i].source, "gpu");
-        bool is_self_linked = false;
         links[i].complete = complete;
         claim->details[i].host_link_gb_per_s = nccl_c2c_gb_per_s(tree->devices[i].source);
         for (const struct xml_element *link =
@@ -115,13 +103,13 @@ int nccl_claim_links(const struct claim_tree *tree, const struct xml_element *sy
              link; link = link->next_sibling) {
             if (kind_of(link) == LINK_NONE)
                 continue;
-            if (read_link(claim, i, link, &links[i], error))
+            if (read_link(claim, i, link, &links[i], tree->error))
                 return -1;
-            is_self_linked |= names_own_gpu(link);
-            self_link_line = is_self_linked && !self_link_line ? link->line : self_link_line;
+            if (names_own_gpu(link)) {
+                device_set_add(&self_linked, i);
+                self_link_line = self_link_line ? self_link_line : link->line;
+            }
         }
-        if (is_self_linked)
-            device_set_add(&self_linked, i);
     }
     if (!device_set_is_empty(&self_linked))
         claim_add_note(

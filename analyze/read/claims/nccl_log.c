@@ -21,10 +21,7 @@ static const double MBIT_PER_GB = 8000;
 
 struct builder {
     struct claim_tree tree;
-    struct error *error;
-    const struct text *text;
-    struct text_span span;
-    struct pool *scratch;
+    const struct reading *reading;
     struct graph_line *lines; /* of one host */
     size_t count;
     struct tree_device place; /* the CPU of the lines being read */
@@ -54,31 +51,29 @@ static int read_cpu(struct builder *builder, const struct graph_line *line)
     static const char *const vendors[] = {"GenuineIntel", "AuthenticAMD", "CentaurHauls"};
     struct claim *claim = builder->tree.claim;
     const int id = line->id <= INT16_MAX ? (int)line->id : UNKNOWN;
-    builder->place = (struct tree_device){.cpu = line, .node = id};
+    builder->place = (struct tree_device){.cpu = line, .node = id, .link_width = UNKNOWN};
     builder->depth = 0;
-    if ((id != UNKNOWN && !machine_add_node(&claim->machine, id, builder->error)) ||
-        claim_add_fact(claim, "cpu_arch", name_of_code(architectures, line->details[0]),
-                       builder->error) ||
-        (line->details[0] == ARCH_X86 &&
-         claim_add_fact(claim, "cpu_vendor", name_of_code(vendors, line->details[1]),
-                        builder->error)))
-        return fail_within(builder->error, "line %zu: ", line->number);
+    if (id != UNKNOWN && !machine_add_node(&claim->machine, id, builder->tree.error))
+        return fail_within(builder->tree.error, "line %zu: ", line->number);
+    claim_add_fact(claim, "cpu_arch", name_of_code(architectures, line->details[0]));
+    if (line->details[0] == ARCH_X86)
+        claim_add_fact(claim, "cpu_vendor", name_of_code(vendors, line->details[1]));
     return 0;
 }
 
 static int read_switch(struct builder *builder, const struct graph_line *line,
                        const struct tree_device *link)
 {
-    char bus_id[BUS_ID_SIZE];
-    bus_id_format(&link->id, bus_id);
+    const char *bus_id = spell_bus_id(&link->id, builder->reading->scratch);
     if (builder->depth == MAX_DEPTH)
-        return fail(builder->error, "line %zu: switches nest more than %d deep; copy the log again",
-                    line->number, MAX_DEPTH);
+        return fail(builder->tree.error,
+                    "line %zu: switches nest more than %d deep; copy the log again", line->number,
+                    MAX_DEPTH);
     const struct claimed_switch bridge = {
         bus_id, link->link_speed, link->link_width, link->bridge, {0}};
-    const size_t index = claim_add_switch(builder->tree.claim, bridge, builder->error);
+    const size_t index = claim_add_switch(builder->tree.claim, bridge, builder->tree.error);
     if (index == NO_INDEX)
-        return fail_within(builder->error, "line %zu: ", line->number);
+        return fail_within(builder->tree.error, "line %zu: ", line->number);
     builder->open[builder->depth].indent = line->indent;
     builder->open[builder->depth++].bridge = index;
     return 0;
@@ -90,13 +85,12 @@ static int read_ports(struct builder *builder, struct tree_device port)
     for (const struct graph_line *line = (const struct graph_line *)port.source + 1;
          line < builder->lines + builder->count && line->node == GRAPH_PORT; line++, port.port++) {
         port.verbs_name = NULL;
-        port.gpudirect = graph_find_hca(builder->text, builder->span, line->id, &port.verbs_name,
-                                        builder->scratch);
+        port.gpudirect = graph_find_hca(builder->reading, line->id, &port.verbs_name);
         port.port_mbit_per_s = (int)fmin(round(line->rate * MBIT_PER_GB), INT_MAX);
-        if (claim_tree_add(&builder->tree, &port, builder->error))
+        if (claim_tree_add(&builder->tree, &port))
             return -1;
     }
-    return port.port > 0 ? 0 : claim_tree_add(&builder->tree, &port, builder->error);
+    return port.port > 0 ? 0 : claim_tree_add(&builder->tree, &port);
 }
 
 static int read_pci(struct builder *builder, const struct graph_line *line)
@@ -108,7 +102,6 @@ static int read_pci(struct builder *builder, const struct graph_line *line)
     device.line = line->number;
     device.has_bus_id = line->node == GRAPH_GPU || line->id >= NO_PCI_ID;
     device.id = bus_id_of(line->id);
-    device.link_width = UNKNOWN;
     device.bridge = builder->depth > 0 ? builder->open[builder->depth - 1].bridge : NO_INDEX;
     device.source = line;
     claim_link_of_rate(line->rate * WIRE_PER_NCCL_RATE, &device.link_speed, &device.link_width);
@@ -116,7 +109,7 @@ static int read_pci(struct builder *builder, const struct graph_line *line)
         return read_switch(builder, line, &device);
     if (line->node == GRAPH_NIC)
         return read_ports(builder, device);
-    return line->node == GRAPH_GPU ? claim_tree_add(&builder->tree, &device, builder->error) : 0;
+    return line->node == GRAPH_GPU ? claim_tree_add(&builder->tree, &device) : 0;
 }
 
 /* Only indentation shows what is under a switch, and pasting may squeeze it out. */
@@ -132,7 +125,7 @@ static int check_indentation(const struct builder *builder)
         first_switch = first_switch ? first_switch : line;
     }
     return !first_switch ? 0
-                         : fail(builder->error,
+                         : fail(builder->tree.error,
                                 "line %zu: the graph has lost its indentation, which shows what is "
                                 "under each switch; copy it from the log file itself",
                                 first_switch->number);
@@ -146,7 +139,7 @@ static int check_headings(const struct builder *builder)
         const struct graph_line *line = &builder->lines[i];
         if (line->node == GRAPH_CPU && line->id <= INT16_MAX &&
             machine_find_node(machine, (int)line->id) == NO_INDEX)
-            return fail(builder->error,
+            return fail(builder->tree.error,
                         "line %zu: the graph links to a CPU whose own line is missing; copy all "
                         "of it from the log file itself",
                         line->number);
@@ -221,15 +214,12 @@ static void add_links(struct builder *builder, bool is_whole)
         claim_forget_link_counts(claim);
 }
 
-static int read_graph(const struct text *text, struct text_span span, struct pool *scratch,
-                      struct claim *claim, struct error *error)
+static int read_graph(const struct reading *reading, struct claim *claim)
 {
-    struct builder builder = {
-        .tree.claim = claim, .error = error, .text = text, .span = span, .scratch = scratch};
-    const bool is_whole = graph_is_whole(text, span);
+    struct builder builder = {{.claim = claim, .error = reading->error}, .reading = reading};
+    const bool is_whole = graph_is_whole(reading->text, reading->span);
     claim->format = CLAIM_NCCL_LOG;
-    if (graph_read_lines(text, span, scratch, &builder.lines, &builder.count, error) ||
-        check_indentation(&builder))
+    if (graph_read_lines(reading, &builder.lines, &builder.count) || check_indentation(&builder))
         return -1;
     for (size_t i = 0; i < builder.count; i++) {
         const struct graph_line *line = &builder.lines[i];
@@ -238,9 +228,9 @@ static int read_graph(const struct text *text, struct text_span span, struct poo
             return -1;
     }
     if (builder.tree.count == 0)
-        return fail(error, "line %zu: this graph has no GPU and no NIC; copy all of it",
-                    text->numbers[span.first_line]);
-    if ((is_whole && check_headings(&builder)) || claim_tree_finish(&builder.tree, error))
+        return fail(reading->error, "line %zu: this graph has no GPU and no NIC; copy all of it",
+                    reading_line(reading));
+    if ((is_whole && check_headings(&builder)) || claim_tree_finish(&builder.tree))
         return -1;
     add_links(&builder, is_whole);
     if (!is_whole)
@@ -248,9 +238,9 @@ static int read_graph(const struct text *text, struct text_span span, struct poo
             claim, CLAIM_DAMAGE,
             "line %zu: the graph is not whole between its lines of \"=\", so devices may be "
             "missing; copy all of it again",
-            text->numbers[span.end_line - 1]);
+            reading->text->numbers[reading->span.end_line - 1]);
     claim_note_links_of_rates(claim);
-    return claim_finish(claim, error);
+    return claim_finish(claim, reading->error);
 }
 
 static const struct landmark LANDMARKS[] = {{GRAPH_TITLE, NULL}, {0}};

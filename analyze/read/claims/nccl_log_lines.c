@@ -136,19 +136,19 @@ bool graph_find(const struct text *text, size_t from, struct text_span *span)
 }
 
 /* "NET/IB : GPU Direct RDMA Disabled for HCA 0 'mlx5_0'" */
-const char *graph_find_hca(const struct text *text, struct text_span span, uint64_t number,
-                           const char **name, struct pool *pool)
+const char *graph_find_hca(const struct reading *reading, uint64_t number, const char **name)
 {
-    const char *words = pool_printf(pool, "abled for HCA %" PRIu64 " '", number);
-    for (size_t i = span.first_line; i-- > 0 && !strstr(text->lines[i], GRAPH_TITLE);) {
-        const char *at = strstr(text->lines[i], words);
-        if (!at || !*words || !strstr(text->lines[i], "GPU Direct RDMA"))
+    const char *const *lines = reading->text->lines;
+    const char *words = pool_printf(reading->scratch, "abled for HCA %" PRIu64 " '", number);
+    for (size_t i = reading->span.first_line; i-- > 0 && !strstr(lines[i], GRAPH_TITLE);) {
+        const char *at = strstr(lines[i], words);
+        if (!at || !*words || !strstr(lines[i], "GPU Direct RDMA"))
             continue;
         at += strlen(words);
-        *name = pool_printf(pool, "%.*s", (int)strcspn(at, "'"), at);
-        if (strstr(text->lines[i], "NET/Socket")) /* the job chose TCP, whatever the NIC can do */
+        *name = pool_printf(reading->scratch, "%.*s", (int)strcspn(at, "'"), at);
+        if (strstr(lines[i], "NET/Socket")) /* the job chose TCP, whatever the NIC can do */
             break;
-        return strstr(text->lines[i], "RDMA Enabled") ? "1" : "0";
+        return strstr(lines[i], "RDMA Enabled") ? "1" : "0";
     }
     return NULL;
 }
@@ -200,23 +200,24 @@ static const char *logging_host(const char *prefix, struct pool *pool)
     return start < end ? pool_printf(pool, "%.*s", (int)(end - start), start) : NULL;
 }
 
-void graph_describe(const struct text *text, struct text_span span, struct pool *pool,
-                    struct text_contents *contents)
+void graph_describe(const struct reading *reading, struct text_contents *contents)
 {
-    const uint64_t system = find_system(text, span, contents);
-    contents->host = contents->host_count > 1 ? pool_printf(pool, "system %" PRIu64, system)
-                                              : logging_host(text->label, pool);
+    const uint64_t system = find_system(reading->text, reading->span, contents);
+    contents->host = contents->host_count > 1
+                         ? pool_printf(reading->scratch, "system %" PRIu64, system)
+                         : logging_host(reading->text->label, reading->scratch);
 }
 
-int graph_read_lines(const struct text *text, struct text_span span, struct pool *pool,
-                     struct graph_line **lines, size_t *count, struct error *error)
+int graph_read_lines(const struct reading *reading, struct graph_line **lines, size_t *count)
 {
+    const struct text *text = reading->text;
+    const struct text_span span = reading->span;
     struct text_contents ignored;
     const uint64_t system = find_system(text, span, &ignored);
-    *lines = pool_alloc(pool, span.end_line - span.first_line, sizeof **lines);
+    *lines = pool_alloc(reading->scratch, span.end_line - span.first_line, sizeof **lines);
     *count = 0;
     if (!*lines)
-        return fail_no_memory(error);
+        return fail_no_memory(reading->error);
     bool is_own = false;
     for (size_t i = span.first_line; i < span.end_line; i++) {
         struct graph_line line;
@@ -225,7 +226,7 @@ int graph_read_lines(const struct text *text, struct text_span span, struct pool
         if (parsed == NOT_OF_GRAPH || (text->ends_mid_line && i + 1 == text->line_count))
             continue;
         if (parsed == BROKEN)
-            return fail(error,
+            return fail(reading->error,
                         "line %zu: this line of the graph is cut short or wrapped; copy it from "
                         "the log file itself",
                         text->numbers[i]);

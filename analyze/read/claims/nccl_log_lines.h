@@ -38,15 +38,12 @@ struct graph_line {
 };
 
 bool graph_find(const struct text *text, size_t from, struct text_span *span);
-void graph_describe(const struct text *text, struct text_span span, struct pool *pool,
-                    struct text_contents *contents);
+void graph_describe(const struct reading *reading, struct text_contents *contents);
 /* Of the HCA with this number, where NCCL logged it before the graph: "1" if it can use GPUDirect
  * RDMA and "0" if not, and its name; else NULL. */
-const char *graph_find_hca(const struct text *text, struct text_span span, uint64_t number,
-                           const char **name, struct pool *pool);
+const char *graph_find_hca(const struct reading *reading, uint64_t number, const char **name);
 bool graph_is_whole(const struct text *text, struct text_span span);
 /* The trees of the span's host. */
-int graph_read_lines(const struct text *text, struct text_span span, struct pool *pool,
-                     struct graph_line **lines, size_t *count, struct error *error);
+int graph_read_lines(const struct reading *reading, struct graph_line **lines, size_t *count);
 
 #endif

@@ -1,6 +1,5 @@
 /* Finds an NCCL or RCCL topology file in a text. */
 #include "analyze/read/claims/nccl_claim.h"
-#include "analyze/read/text/reader.h"
 
 enum {
     PROLOG_LINES = 64, /* how far above <system> a declaration or DOCTYPE is looked for */
@@ -13,15 +12,13 @@ static bool find_topology(const struct text *text, size_t from, struct text_span
     return xml_text_find(&FORMAT, text, from, span);
 }
 
-static void describe_topology(const struct text *text, struct text_span span, struct pool *scratch,
-                              struct text_contents *contents)
+static void describe_topology(const struct reading *reading, struct text_contents *contents)
 {
-    struct error ignored;
-    const struct xml_element *root = xml_text_parse(&FORMAT, text, span, scratch, &ignored);
+    const struct xml_element *root = xml_text_parse(&FORMAT, reading);
     const char *hashes[MAX_DUMPED_HOSTS];
     contents->host_count = root ? nccl_list_hosts(root, hashes) : 0;
-    if (span.host < contents->host_count)
-        contents->host = hashes[span.host];
+    if (reading->span.host < contents->host_count)
+        contents->host = hashes[reading->span.host];
 }
 
 static int check_prolog(const struct text *text, size_t root_line, struct claim *claim,
@@ -60,15 +57,14 @@ static void note_open_comment(const struct text *text, struct text_span span, st
     }
 }
 
-static int read_topology(const struct text *text, struct text_span span, struct pool *scratch,
-                         struct claim *claim, struct error *error)
+static int read_topology(const struct reading *reading, struct claim *claim)
 {
     claim->format = CLAIM_NCCL_XML;
-    if (check_prolog(text, span.first_line, claim, error))
+    if (check_prolog(reading->text, reading->span.first_line, claim, reading->error))
         return -1;
-    note_open_comment(text, span, claim);
-    const struct xml_element *root = xml_text_parse(&FORMAT, text, span, scratch, error);
-    return root ? nccl_claim_build(root, span.host, claim, error) : -1;
+    note_open_comment(reading->text, reading->span, claim);
+    const struct xml_element *root = xml_text_parse(&FORMAT, reading);
+    return root ? nccl_claim_build(root, reading->span.host, claim, reading->error) : -1;
 }
 
 static const struct landmark LANDMARKS[] = {{"<system", NULL}, {0}};

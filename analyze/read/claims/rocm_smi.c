@@ -15,10 +15,10 @@ enum {
 };
 
 enum section {
-    WEIGHTS,
     HOPS,
     LINK_TYPES,
     ACCESS,
+    WEIGHTS, /* applied last, since it corrects the others */
     NUMA_NODES,
     NO_SECTION,
 };
@@ -63,12 +63,12 @@ static bool parse_numa(const char *line, struct numa_line *numa)
 
 static enum section titled_section(const struct text *text, size_t header)
 {
-    static const char *const titles[] = {"weight between", "hops between", "link type between",
-                                         "accessibility between"};
+    static const char *const titles[] = {"hops between", "link type between",
+                                         "accessibility between", "weight between"};
     char plain[PLAIN_LINE_SIZE];
     for (size_t back = 1; back <= MAX_TITLE_DISTANCE && back <= header; back++) {
         lower_line(text->lines[header - back], plain);
-        for (enum section section = WEIGHTS; section < NUMA_NODES; section++)
+        for (enum section section = HOPS; section < NUMA_NODES; section++)
             if (strstr(plain, titles[section]))
                 return section;
     }
@@ -127,14 +127,13 @@ static bool find_showtopo(const struct text *text, size_t from, struct text_span
     return find_sections(text, from, span) != 0;
 }
 
-static void describe_showtopo(const struct text *text, struct text_span span, struct pool *pool,
-                              struct text_contents *contents)
+static void describe_showtopo(const struct reading *reading, struct text_contents *contents)
 {
-    (void)pool;
+    struct text_span span = reading->span;
     struct smi_words row;
     contents->joins = true;
-    contents->gpu_count = gpu_matrix_at(text, span.first_line, &row);
-    contents->tests = find_sections(text, span.first_line, &span);
+    contents->gpu_count = gpu_matrix_at(reading->text, span.first_line, &row);
+    contents->tests = find_sections(reading->text, span.first_line, &span);
 }
 
 static int list_gpu(struct showtopo *topo, unsigned long number, size_t line, struct error *error)
@@ -146,12 +145,12 @@ static int list_gpu(struct showtopo *topo, unsigned long number, size_t line, st
     return 0;
 }
 
-static int read_section(struct showtopo *topo, const struct text *text, size_t line,
-                        struct pool *scratch, struct error *error)
+static int read_section(struct showtopo *topo, const struct reading *reading, size_t line)
 {
+    const struct text *text = reading->text;
     struct numa_line numa;
     if (parse_numa(text->lines[line], &numa)) {
-        if (list_gpu(topo, numa.gpu, text->numbers[line], error))
+        if (list_gpu(topo, numa.gpu, text->numbers[line], reading->error))
             return -1;
         const bool is_known = numa.node >= 0 && numa.node < ID_SET_LIMIT; /* -1, also unsigned */
         (numa.is_affinity ? topo->affinities : topo->nodes)[numa.gpu] =
@@ -163,11 +162,11 @@ static int read_section(struct showtopo *topo, const struct text *text, size_t l
     if (section >= NUMA_NODES)
         return 0;
     struct gpu_matrix *matrix = &topo->matrices[section];
-    if (gpu_matrix_read(matrix, text, line, scratch, error))
+    if (gpu_matrix_read(matrix, reading, line))
         return -1;
     for (size_t i = 0; i < matrix->count; i++)
         if (list_gpu(topo, strtoul(matrix->names[i] + strlen("GPU"), NULL, 10), matrix->line,
-                     error))
+                     reading->error))
             return -1;
     return 0;
 }
@@ -177,7 +176,7 @@ static int add_gpus(const struct showtopo *topo, struct claim *claim, struct err
 {
     struct machine *machine = &claim->machine;
     struct id_set nodes = {0};
-    for (int i = id_set_next(&topo->gpus, -1); i >= 0; i = id_set_next(&topo->gpus, i)) {
+    FOR_EACH_ID (i, &topo->gpus) {
         struct device *gpu =
             machine_add_device(machine, DEVICE_GPU, pool_printf(&machine->pool, "GPU%d", i), error);
         if (!gpu)
@@ -186,7 +185,7 @@ static int add_gpus(const struct showtopo *topo, struct claim *claim, struct err
         gpu->claimed_node = topo->affinities[i] != UNKNOWN ? topo->affinities[i] : topo->nodes[i];
         id_set_add(&nodes, gpu->claimed_node);
     }
-    for (int id = id_set_next(&nodes, -1); id >= 0; id = id_set_next(&nodes, id))
+    FOR_EACH_ID (id, &nodes)
         if (!machine_add_node(machine, id, error))
             return -1;
     return claim_init_tables(claim, error);
@@ -197,6 +196,14 @@ static bool read_cell(struct claimed_pair *pair, int section, const char *cell)
 {
     if (strcmp(cell, "N/A") == 0 || strcmp(cell, "XXXX") == 0)
         return true;
+    if (section == WEIGHTS) {
+        const long weight = strtol(cell, NULL, 10);
+        if (pair->link == LINK_XGMI && weight > XGMI_HOP_WEIGHT && weight % XGMI_HOP_WEIGHT == 0) {
+            pair->link = LINK_NONE;
+            pair->relayed = true;
+        }
+        return true;
+    }
     if (section == ACCESS) {
         const bool granted = strcasecmp(cell, "True") == 0;
         if (pair->access != PEER_ACCESS_DENIED)
@@ -207,17 +214,6 @@ static bool read_cell(struct claimed_pair *pair, int section, const char *cell)
     pair->link = is_xgmi ? LINK_XGMI : LINK_NONE;
     pair->link_stated = true;
     return is_xgmi || (section == HOPS ? smi_is_number(cell) : strcasecmp(cell, "PCIE") == 0);
-}
-
-static bool read_weight(struct claimed_pair *pair, int section, const char *cell)
-{
-    (void)section;
-    const long weight = strtol(cell, NULL, 10);
-    if (pair->link == LINK_XGMI && weight > XGMI_HOP_WEIGHT && weight % XGMI_HOP_WEIGHT == 0) {
-        pair->link = LINK_NONE;
-        pair->relayed = true;
-    }
-    return true;
 }
 
 /* It shows no switch, so only GPUs on different nodes are known to be apart. */
@@ -248,24 +244,22 @@ static void note_unread_nodes(const struct text *text, struct text_span span, st
     }
 }
 
-static int read_showtopo(const struct text *text, struct text_span span, struct pool *scratch,
-                         struct claim *claim, struct error *error)
+static int read_showtopo(const struct reading *reading, struct claim *claim)
 {
+    struct error *error = reading->error;
     struct showtopo topo = {0};
     claim->format = CLAIM_ROCM_SMI;
     for (size_t i = 0; i < MAX_DEVICES; i++)
         topo.nodes[i] = topo.affinities[i] = UNKNOWN;
-    for (size_t line = span.first_line; line < span.end_line; line++)
-        if (read_section(&topo, text, line, scratch, error))
+    for (size_t line = reading->span.first_line; line < reading->span.end_line; line++)
+        if (read_section(&topo, reading, line))
             return -1;
     if (add_gpus(&topo, claim, error))
         return -1;
-    note_unread_nodes(text, span, claim);
+    note_unread_nodes(reading->text, reading->span, claim);
     for (enum section section = HOPS; section < NUMA_NODES; section++)
         if (gpu_matrix_apply(&topo.matrices[section], read_cell, (int)section, claim, error))
             return -1;
-    if (gpu_matrix_apply(&topo.matrices[WEIGHTS], read_weight, WEIGHTS, claim, error))
-        return -1;
     separate_nodes(claim);
     claim->fabric = claim_fabric_of_pairs(claim);
     return claim_finish(claim, error);

@@ -99,7 +99,7 @@ static int add_nodes(const struct smi_table *table, struct claim *claim, struct 
     struct id_set ids = {0};
     for (size_t i = 0; i < table->device_count; i++)
         id_set_add(&ids, table->devices[i].node);
-    for (int id = id_set_next(&ids, -1); id >= 0; id = id_set_next(&ids, id)) {
+    FOR_EACH_ID (id, &ids) {
         struct node *node = machine_add_node(&claim->machine, id, error);
         if (!node)
             return -1;
@@ -208,44 +208,35 @@ static void read_pairs(const struct smi_table *table, struct claim *claim)
     }
 }
 
-/* The devices that `first` reaches by steps of class `farthest` or nearer. */
-static size_t gather(const struct claim *claim, size_t first, enum path_class farthest,
-                     size_t *members)
+/* Adds the devices that `device` reaches by steps of class `farthest` or nearer. */
+static void gather(const struct claim *claim, size_t device, enum path_class farthest,
+                   struct device_set *members)
 {
-    bool reached[MAX_DEVICES] = {false};
-    size_t count = 1;
-    members[0] = first;
-    reached[first] = true;
-    for (size_t i = 0; i < count; i++) {
-        for (size_t other = 0; other < claim->machine.device_count; other++) {
-            const enum path_class path = claim_pair(claim, members[i], other)->path;
-            if (!reached[other] && path != PATH_UNKNOWN && path <= farthest) {
-                reached[other] = true;
-                members[count++] = other;
-            }
-        }
+    device_set_add(members, device);
+    for (size_t other = 0; other < claim->machine.device_count; other++) {
+        const enum path_class path = claim_pair(claim, device, other)->path;
+        if (!device_set_has(members, other) && path != PATH_UNKNOWN && path <= farthest)
+            gather(claim, other, farthest, members);
     }
-    return count;
 }
 
 /* PXB joins the devices of an outer switch, and then PIX those of an inner one. */
 static int add_switches(struct claim *claim, enum path_class level, struct error *error)
 {
-    bool done[MAX_DEVICES] = {false};
-    size_t members[MAX_DEVICES];
-    for (size_t first = 0; first < claim->machine.device_count; first++) {
-        const size_t count = done[first] ? 0 : gather(claim, first, level, members);
-        if (count < 2)
+    struct device_set rest = machine_all_devices(&claim->machine);
+    FOR_EACH_DEVICE (first, &rest) {
+        struct device_set members = {0};
+        gather(claim, first, level, &members);
+        device_set_subtract(&rest, &members);
+        if (device_set_count(&members) < 2)
             continue;
         const struct claimed_switch bridge = {.link_width = UNKNOWN,
                                               .parent = claim->switch_of[first]};
         const size_t index = claim_add_switch(claim, bridge, error);
         if (index == NO_INDEX)
             return -1;
-        for (size_t i = 0; i < count; i++) {
-            done[members[i]] = true;
-            claim->switch_of[members[i]] = index;
-        }
+        FOR_EACH_DEVICE (member, &members)
+            claim->switch_of[member] = index;
     }
     return 0;
 }

@@ -32,15 +32,12 @@ static enum status status_of(const char *word)
     return NO_STATUS;
 }
 
-size_t smi_p2p_at(const struct text *text, size_t line, struct text_span *span)
+bool smi_p2p_at(const struct text *text, size_t line)
 {
     struct smi_words row;
     const size_t count = gpu_matrix_at(text, line, &row);
     const bool is_lone_gpu = count == 1 && row.count == 2 && strcmp(row.items[1], "X") == 0;
-    if (!is_lone_gpu && (count < 2 || row.count < 3 || status_of(row.items[2]) == NO_STATUS))
-        return 0;
-    *span = (struct text_span){line, gpu_matrix_end(text, line), 0};
-    return count;
+    return is_lone_gpu || (count >= 2 && row.count >= 3 && status_of(row.items[2]) != NO_STATUS);
 }
 
 /* "-p2p r", "-p2p rw", "--p2pstatus=nvl" */
@@ -119,25 +116,22 @@ static int list_gpus(const struct gpu_matrix *matrix, struct claim *claim, struc
 
 static bool leaves_access_open(const struct claim *claim)
 {
-    const struct device *devices = claim->machine.devices;
-    for (size_t a = 0; a < claim->machine.device_count; a++)
-        for (size_t b = 0; b < a; b++)
-            if (devices[a].kind == DEVICE_GPU && devices[b].kind == DEVICE_GPU &&
-                claim_pair(claim, a, b)->access == PEER_ACCESS_UNSTATED)
-                return true;
+    const struct device_set gpus = machine_devices(&claim->machine, DEVICE_GPU);
+    FOR_EACH_PAIR (a, b, &gpus)
+        if (claim_pair(claim, a, b)->access == PEER_ACCESS_UNSTATED)
+            return true;
     return false;
 }
 
-int smi_p2p_read(const struct text *text, struct text_span span, struct claim *claim,
-                 struct pool *scratch, struct error *error)
+int smi_p2p_read(const struct reading *reading, struct claim *claim)
 {
-    const enum p2p_query query = smi_p2p_query(text, span);
+    const enum p2p_query query = smi_p2p_query(reading->text, reading->span);
     struct gpu_matrix matrix;
-    if (gpu_matrix_read(&matrix, text, span.first_line, scratch, error))
+    if (gpu_matrix_read(&matrix, reading, reading->span.first_line))
         return -1;
-    if (claim->machine.device_count == 0 && list_gpus(&matrix, claim, error))
-        return fail_within(error, "line %zu: ", matrix.line);
-    if (gpu_matrix_apply(&matrix, read_status, (int)query, claim, error))
+    if (claim->machine.device_count == 0 && list_gpus(&matrix, claim, reading->error))
+        return fail_within(reading->error, "line %zu: ", matrix.line);
+    if (gpu_matrix_apply(&matrix, read_status, (int)query, claim, reading->error))
         return -1;
     if (query == QUERY_AMBIGUOUS && leaves_access_open(claim))
         claim_add_note(claim, CLAIM_REMARK,

@@ -16,11 +16,10 @@ enum p2p_query {
     QUERY_COUNT,
 };
 
-/* Gives the number of GPUs of a matrix that starts at this line, else 0. */
-size_t smi_p2p_at(const struct text *text, size_t line, struct text_span *span);
+/* Does a matrix start at this line? */
+bool smi_p2p_at(const struct text *text, size_t line);
 enum p2p_query smi_p2p_query(const struct text *text, struct text_span span);
 /* Adds to the claim, and lists the GPUs if it has none yet. */
-int smi_p2p_read(const struct text *text, struct text_span span, struct claim *claim,
-                 struct pool *scratch, struct error *error);
+int smi_p2p_read(const struct reading *reading, struct claim *claim);
 
 #endif

@@ -1,45 +1,46 @@
 /* The output of `nvidia-smi topo`: the matrix of -m or -mp, and any of -p2p. */
 #include "analyze/read/claims/claim_links.h"
+#include "analyze/read/claims/gpu_matrix.h"
 #include "analyze/read/claims/smi_p2p.h"
-#include "analyze/read/claims/smi_words.h"
 
 static bool find_matrix(const struct text *text, size_t from, struct text_span *span)
 {
-    for (size_t line = from; line < text->line_count; line++)
-        if (smi_table_at(text, line, span) || smi_p2p_at(text, line, span))
+    for (size_t line = from; line < text->line_count; line++) {
+        if (smi_table_at(text, line, span))
             return true;
+        if (smi_p2p_at(text, line)) {
+            *span = (struct text_span){line, gpu_matrix_end(text, line), 0};
+            return true;
+        }
+    }
     return false;
 }
 
-static void describe_matrix(const struct text *text, struct text_span span, struct pool *pool,
-                            struct text_contents *contents)
+static void describe_matrix(const struct reading *reading, struct text_contents *contents)
 {
-    (void)pool;
-    struct text_span ignored;
-    const bool is_p2p = smi_p2p_at(text, span.first_line, &ignored);
+    const bool is_p2p = smi_p2p_at(reading->text, reading->span.first_line);
     contents->joins = true;
-    contents->tests = UINT64_C(1) << (is_p2p ? smi_p2p_query(text, span) : QUERY_COUNT);
+    contents->tests =
+        UINT64_C(1) << (is_p2p ? smi_p2p_query(reading->text, reading->span) : QUERY_COUNT);
 }
 
 /* The matrix of -m lists the devices, so it is read first. */
-static int read_topo(const struct text *text, struct text_span span, struct pool *scratch,
-                     struct claim *claim, struct error *error)
+static int read_topo(const struct reading *reading, struct claim *claim)
 {
     claim->format = CLAIM_SMI;
-    struct text_span output = {0}, ignored;
-    while (claim->machine.device_count == 0 && next_output(find_matrix, text, span, &output)) {
+    struct reading output = {0};
+    while (claim->machine.device_count == 0 && next_output(find_matrix, reading, &output)) {
         struct smi_table table = {0};
-        if (!smi_p2p_at(text, output.first_line, &ignored) &&
-            (smi_table_read(&table, text, output, scratch, claim, error) ||
-             smi_claim_build(&table, claim, error)))
+        if (!smi_p2p_at(output.text, output.span.first_line) &&
+            (smi_table_read(&table, &output, claim) ||
+             smi_claim_build(&table, claim, reading->error)))
             return -1;
     }
-    for (output = (struct text_span){0}; next_output(find_matrix, text, span, &output);)
-        if (smi_p2p_at(text, output.first_line, &ignored) &&
-            smi_p2p_read(text, output, claim, scratch, error))
+    for (output = (struct reading){0}; next_output(find_matrix, reading, &output);)
+        if (smi_p2p_at(output.text, output.span.first_line) && smi_p2p_read(&output, claim))
             return -1;
     claim->fabric = claim_fabric_of_pairs(claim);
-    return claim_finish(claim, error);
+    return claim_finish(claim, reading->error);
 }
 
 static const struct landmark LANDMARKS[] = {

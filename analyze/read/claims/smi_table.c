@@ -8,10 +8,10 @@ enum {
 
 struct reader {
     struct smi_table *table;
-    struct smi_header header;
     struct pool *scratch;
     struct claim *claim;
     struct error *error;
+    struct smi_header header;
     size_t line;          /* from 1 */
     bool last_cut;        /* the text ends in this line, perhaps within a word */
     bool wrapped;         /* the next line holds the rest of its affinities */
@@ -301,14 +301,12 @@ static int read_line(struct reader *reader, const struct smi_words *words)
     return 0;
 }
 
-int smi_table_read(struct smi_table *table, const struct text *text, struct text_span span,
-                   struct pool *scratch, struct claim *claim, struct error *error)
+int smi_table_read(struct smi_table *table, const struct reading *reading, struct claim *claim)
 {
-    struct reader reader = {.table = table,
-                            .scratch = scratch,
-                            .claim = claim,
-                            .error = error,
-                            .line = text->numbers[span.first_line]};
+    const struct text *text = reading->text;
+    const struct text_span span = reading->span;
+    struct reader reader = {table, reading->scratch, claim, reading->error,
+                            .line = reading_line(reading)};
     struct smi_words words;
     smi_split(&words, text->lines[span.first_line]);
     if (read_header(&reader, &words))
@@ -336,7 +334,5 @@ int smi_table_read(struct smi_table *table, const struct text *text, struct text
                        "left out; redirect nvidia-smi's output to a file, and give that",
                        reader.unheaded_line);
     table->pcie_only |= span.first_line > 0 && strstr(text->lines[span.first_line - 1], "topo -mp");
-    if (check_rows(&reader))
-        return -1;
-    return scratch->exhausted ? fail_no_memory(error) : 0;
+    return check_rows(&reader);
 }

@@ -40,9 +40,8 @@ bool smi_is_gpu(const char *label);
 
 /* Does a matrix start at this line? */
 bool smi_table_at(const struct text *text, size_t line, struct text_span *span);
-/* Damage that leaves the rest sound is noted in the claim. The table lives in `scratch`. */
-int smi_table_read(struct smi_table *table, const struct text *text, struct text_span span,
-                   struct pool *scratch, struct claim *claim, struct error *error);
+/* Damage that leaves the rest sound is noted in the claim. The table lives in the scratch pool. */
+int smi_table_read(struct smi_table *table, const struct reading *reading, struct claim *claim);
 
 /* Fills in a zeroed claim, short of claim_finish. */
 int smi_claim_build(struct smi_table *table, struct claim *claim, struct error *error);

@@ -2,6 +2,7 @@
 
 #include "data/lib/pci.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -22,26 +23,19 @@ static bool is_host_bridge(const char *part)
     return strncmp(part, "pci", 3) == 0 && domain_digits > 0 && part[3 + domain_digits] == ':';
 }
 
-static bool parse_part(struct bus_id *id, const char *part, size_t length)
-{
-    char text[BUS_ID_SIZE] = "";
-    if (length >= sizeof text)
-        return false;
-    memcpy(text, part, length);
-    return bus_id_parse(id, text);
-}
-
 static bool parse_chain(struct pci_chain *chain, const char *path)
 {
     chain->root_length = chain->count = 0;
     for (const char *part = path; part && *part;) {
         const size_t length = strcspn(part, "/");
+        char name[BUS_ID_SIZE + 1]; /* one that is cut short here is still too long for a bus id */
+        (void)snprintf(name, sizeof name, "%.*s", (int)length, part);
         if (is_host_bridge(part)) {
             chain->root_length = (size_t)(part - path) + length;
             chain->count = 0;
         } else if (chain->count == MAX_CHAIN) {
             return false;
-        } else if (parse_part(&chain->ids[chain->count], part, length)) {
+        } else if (bus_id_parse(&chain->ids[chain->count], name)) {
             chain->count++;
         }
         part += length + (part[length] == '/');

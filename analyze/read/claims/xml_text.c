@@ -72,41 +72,28 @@ static size_t common_indent(const struct text *text, struct text_span span)
     return common;
 }
 
-static char *join_lines(const char *opening, const struct text *text, struct text_span span,
-                        struct pool *pool)
+const struct xml_element *xml_text_parse(const struct xml_format *format,
+                                         const struct reading *reading)
 {
-    size_t size = 1;
-    for (size_t i = span.first_line; i < span.end_line; i++)
-        size += strlen(text->lines[i]) + 1;
-    char *xml = pool_alloc(pool, size, 1);
+    const struct text *text = reading->text;
+    const struct text_span span = reading->span;
+    char *xml = pool_alloc(reading->scratch, span_size(text, span), 1);
     if (!xml)
         return NULL;
-    char *end = stpcpy(xml, strstr(text->lines[span.first_line], opening));
+    char *end = stpcpy(xml, strstr(text->lines[span.first_line], format->opening));
     const size_t indent = common_indent(text, span);
     for (size_t i = span.first_line + 1; i < span.end_line; i++)
         end = stpcpy(stpcpy(end, "\n"), text->lines[i] + strnlen(text->lines[i], indent));
     unwrap_values(xml);
-    return xml;
-}
 
-const struct xml_element *xml_text_parse(const struct xml_format *format, const struct text *text,
-                                         struct text_span span, struct pool *pool,
-                                         struct error *error)
-{
-    const char *xml = join_lines(format->opening, text, span, pool);
-    if (!xml) {
-        (void)fail_no_memory(error);
-        return NULL;
-    }
     const char *closing = strstr(xml, format->closing);
     const size_t length = closing ? (size_t)(closing - xml) + strlen(format->closing) : strlen(xml);
-    const struct xml_element *root =
-        xml_parse_excerpt(pool, xml, length, text->numbers + span.first_line, error);
-    if (!root && !closing && !pool->exhausted)
-        error_set(error,
+    const struct xml_element *root = xml_parse_excerpt(
+        reading->scratch, xml, length, text->numbers + span.first_line, reading->error);
+    if (!root && !closing)
+        error_set(reading->error,
                   "line %zu: the XML that starts at line %zu is cut short, with no %s; fetch the "
                   "whole file again",
-                  text->numbers[span.end_line - 1], text->numbers[span.first_line],
-                  format->closing);
+                  text->numbers[span.end_line - 1], reading_line(reading), format->closing);
     return root;
 }

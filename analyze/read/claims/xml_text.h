@@ -2,7 +2,7 @@
 #ifndef TOPO_XML_TEXT_H
 #define TOPO_XML_TEXT_H
 
-#include "analyze/read/text/text.h"
+#include "analyze/read/text/reader.h"
 #include "data/lib/xml_tree.h"
 
 struct xml_format {
@@ -12,10 +12,10 @@ struct xml_format {
 
 bool xml_text_find(const struct xml_format *format, const struct text *text, size_t from,
                    struct text_span *span);
-/* The root, or NULL. Its elements have the text's line numbers. */
-const struct xml_element *xml_text_parse(const struct xml_format *format, const struct text *text,
-                                         struct text_span span, struct pool *pool,
-                                         struct error *error);
+/* The root; or NULL, with an error or an exhausted pool. Its elements have the text's line numbers.
+ */
+const struct xml_element *xml_text_parse(const struct xml_format *format,
+                                         const struct reading *reading);
 
 static inline bool xml_is_named(const struct xml_element *element, const char *name)
 {

@@ -1,7 +1,7 @@
 /* Reading the rows of one table, whatever another program has put in them. */
 #include "analyze/read/run/database.h"
 
-#include "data/lib/pci.h"
+#include "analyze/read/text/text.h"
 
 #include <limits.h>
 #include <math.h>
@@ -155,9 +155,5 @@ const char *row_text(struct row *row, int column)
 const char *row_bus_id(const struct row *row, int column, struct pool *pool)
 {
     struct bus_id id;
-    char spelled[BUS_ID_SIZE];
-    if (!bus_id_parse(&id, row_optional_text(row, column)))
-        return NULL;
-    bus_id_format(&id, spelled);
-    return pool_printf(pool, "%s", spelled);
+    return bus_id_parse(&id, row_optional_text(row, column)) ? spell_bus_id(&id, pool) : NULL;
 }

@@ -26,28 +26,41 @@ struct text_contents {
 /* Finds the first run or claim that starts at line `from` or later. */
 typedef bool text_finder(const struct text *text, size_t from, struct text_span *span);
 
-/* The caller frees `scratch` after each call. */
+/* The lines that a reader is given, and what it needs to read them. */
+struct reading {
+    const struct text *text;
+    struct text_span span;
+    struct pool *scratch; /* freed after each call */
+    struct error *error;
+};
+
 struct text_reader {
     const char *name;                 /* for messages: "nvidia-smi topo" */
     const struct landmark *landmarks; /* ends with a NULL start */
     const char *const *failures;      /* words of the tool's own errors; ends with NULL; optional */
     text_finder *find;
     /* Optional. A reader that sets `joins` must take a span of several outputs. */
-    void (*describe)(const struct text *text, struct text_span span, struct pool *scratch,
-                     struct text_contents *contents);
-    /* A reader has one of these two. Each fills a zeroed struct. */
-    int (*read_run)(const struct text *text, struct text_span span, struct pool *scratch,
-                    struct run *run, struct error *error);
-    int (*read_claim)(const struct text *text, struct text_span span, struct pool *scratch,
-                      struct claim *claim, struct error *error);
+    void (*describe)(const struct reading *reading, struct text_contents *contents);
+    /* A reader has one of these two. Each fills a zeroed struct. The caller checks whether its
+     * pool or the scratch pool ran out. */
+    int (*read_run)(const struct reading *reading, struct run *run);
+    int (*read_claim)(const struct reading *reading, struct claim *claim);
 };
 
-/* Steps `output`, which starts zeroed, through the outputs within `span`. */
-static inline bool next_output(text_finder *find, const struct text *text, struct text_span span,
-                               struct text_span *output)
+/* The number in the file of its first line. */
+static inline size_t reading_line(const struct reading *reading)
 {
-    const size_t from = output->end_line > 0 ? output->end_line : span.first_line;
-    return from < span.end_line && find(text, from, output) && output->first_line < span.end_line;
+    return reading->text->numbers[reading->span.first_line];
+}
+
+/* Steps `output`, which starts zeroed, through the outputs within `whole`. */
+static inline bool next_output(text_finder *find, const struct reading *whole,
+                               struct reading *output)
+{
+    const size_t from = output->text ? output->span.end_line : whole->span.first_line;
+    *output = *whole;
+    return from < whole->span.end_line && find(whole->text, from, &output->span) &&
+           output->span.first_line < whole->span.end_line;
 }
 
 #endif

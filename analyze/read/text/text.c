@@ -194,6 +194,14 @@ int text_decode(struct text *text, struct pool *pool, const char *bytes, size_t 
     return 0;
 }
 
+size_t span_size(const struct text *text, struct text_span span)
+{
+    size_t size = 0;
+    for (size_t i = span.first_line; i < span.end_line; i++)
+        size += strlen(text->lines[i]) + 1;
+    return size;
+}
+
 const char *plain_line(const char *line, char plain[PLAIN_LINE_SIZE])
 {
     size_t length = 0;
@@ -242,4 +250,11 @@ uint64_t text_digest(uint64_t digest, const char *bytes, size_t size)
         if (bytes[i] != ' ' && bytes[i] != '\t')
             digest = (digest ^ (unsigned char)bytes[i]) * 0x100000001b3;
     return digest;
+}
+
+const char *spell_bus_id(const struct bus_id *id, struct pool *pool)
+{
+    char text[BUS_ID_SIZE];
+    bus_id_format(id, text);
+    return pool_printf(pool, "%s", text);
 }

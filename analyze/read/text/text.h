@@ -2,6 +2,7 @@
 #ifndef TOPO_TEXT_H
 #define TOPO_TEXT_H
 
+#include "data/lib/pci.h"
 #include "data/lib/pool.h"
 
 #include <stdint.h>
@@ -39,6 +40,9 @@ static inline struct text_span whole_text(const struct text *text)
     return (struct text_span){0, text->line_count, 0};
 }
 
+/* The bytes of its lines, with a line break after each. */
+size_t span_size(const struct text *text, struct text_span span);
+
 int text_decode(struct text *text, struct pool *pool, const char *bytes, size_t size,
                 struct error *error);
 
@@ -59,6 +63,9 @@ bool is_filler(const char *line);
 
 /* Adds all but blanks to a hash. Start from 0. */
 uint64_t text_digest(uint64_t digest, const char *bytes, size_t size);
+
+/* As bus_id_format spells it. */
+const char *spell_bus_id(const struct bus_id *id, struct pool *pool);
 
 static inline bool starts_with(const char *text, const char *prefix)
 {

@@ -10,14 +10,15 @@ enum {
 };
 
 int import_list_gpu(struct import *import, size_t line, size_t index, const char *model,
-                    size_t model_length, const struct bus_id *bus_id, struct error *error)
+                    size_t model_length, const struct bus_id *bus_id)
 {
     if (index >= MAX_DEVICES)
-        return fail(error, "line %zu: more than %d GPUs; give the output of one machine", line,
+        return fail(import->reading->error,
+                    "line %zu: more than %d GPUs; give the output of one machine", line,
                     MAX_DEVICES);
     const int length = model_length < MAX_MODEL_LENGTH ? (int)model_length : MAX_MODEL_LENGTH;
     struct listed_gpu *gpu = &import->gpus[index];
-    gpu->model = length > 0 ? pool_printf(import->scratch, "%.*s", length, model) : NULL;
+    gpu->model = length > 0 ? pool_printf(import->reading->scratch, "%.*s", length, model) : NULL;
     gpu->has_bus_id = bus_id != NULL;
     if (bus_id)
         gpu->bus_id = *bus_id;
@@ -25,11 +26,12 @@ int import_list_gpu(struct import *import, size_t line, size_t index, const char
         import->listed_count = index + 1;
         import->list_line = line;
     }
-    return import->scratch->exhausted ? fail_no_memory(error) : 0;
+    return 0;
 }
 
-int import_count_gpus(struct import *import, const struct table *table, struct error *error)
+int import_count_gpus(struct import *import, const struct table *table)
 {
+    struct error *error = import->reading->error;
     if (table->row_count == 0) /* its header may be cut short too */
         return 0;
     if (import->gpu_count == 0) {
@@ -70,69 +72,63 @@ static bool is_in_bus_order(const struct import *import)
     return true;
 }
 
-static int add_gpu(struct import *import, size_t index, struct error *error)
+static int add_gpu(struct import *import, size_t index)
 {
     struct machine *machine = &import->run->machine;
-    char bus_id[BUS_ID_SIZE];
-    const char *name = pool_printf(import->scratch, "GPU%zu", index);
-    struct device *device = machine_add_device(machine, DEVICE_GPU, name, error);
+    const char *name = pool_printf(&machine->pool, "GPU%zu", index);
+    struct device *device = machine_add_device(machine, DEVICE_GPU, name, import->reading->error);
     if (!device)
         return -1;
     device->ordinal = (int)index;
     device->model = machine_keep_text(machine, import->gpus[index].model);
-    if (has_own_bus_id(import, index)) {
-        bus_id_format(&import->gpus[index].bus_id, bus_id);
-        device->bus_id = machine_keep_text(machine, bus_id);
-    }
-    return machine->pool.exhausted ? fail_no_memory(error) : 0;
+    if (has_own_bus_id(import, index))
+        device->bus_id = spell_bus_id(&import->gpus[index].bus_id, &machine->pool);
+    return 0;
 }
 
-int import_add_machine(struct import *import, const char *tool, struct error *error)
+int import_add_machine(struct import *import, const char *tool)
 {
     struct machine *machine = &import->run->machine;
     machine->source = SOURCE_IMPORTED;
-    if (machine_add_fact(machine, "source", source_name(SOURCE_IMPORTED), error) ||
-        machine_add_fact(machine, "status", import->cut_short ? "interrupted" : "complete",
-                         error) ||
-        machine_add_fact(machine, "tool", tool, error))
-        return -1;
+    import_set_fact(machine, "source", source_name(SOURCE_IMPORTED));
+    import_set_fact(machine, "status", import->cut_short ? "interrupted" : "complete");
+    import_set_fact(machine, "tool", tool);
     for (size_t i = 0; i < import->gpu_count; i++)
-        if (add_gpu(import, i, error))
+        if (add_gpu(import, i))
             return -1;
-    if (is_in_bus_order(import))
-        return 0;
-    return import_add_note(
-        import,
-        pool_printf(import->scratch,
-                    "GPUs keep the tool's numbers, which are not in bus order here, "
-                    "so %s",
-                    machine_is_amd(machine) ? "other tools may number them differently"
-                                            : "nvidia-smi numbers them differently"),
-        error);
+    const char *effect = machine_is_amd(machine) ? "other tools may number them differently"
+                                                 : "nvidia-smi numbers them differently";
+    if (!is_in_bus_order(import))
+        import_add_note(
+            machine,
+            pool_printf(&machine->pool,
+                        "GPUs keep the tool's numbers, which are not in bus order here, so %s",
+                        effect));
+    return 0;
 }
 
-int import_add_note(struct import *import, const char *note, struct error *error)
+void import_set_fact(struct machine *machine, const char *key, const char *value)
 {
-    return machine_add_fact(&import->run->machine, FACT_IMPORT_NOTE, note, error);
-}
-
-int import_set_fact(struct machine *machine, const char *key, const char *value,
-                    struct error *error)
-{
+    struct error ignored;
     for (size_t i = 0; i < machine->fact_count; i++) {
         if (strcmp(machine->facts[i].key, key) == 0) {
             machine->facts[i].value = machine_keep_text(machine, value);
-            return machine->pool.exhausted ? fail_no_memory(error) : 0;
+            return;
         }
     }
-    return machine_add_fact(machine, key, value, error);
+    (void)machine_add_fact(machine, key, value, &ignored);
 }
 
-int import_add_failure(struct machine *machine, const char *failure, struct error *error)
+void import_add_note(struct machine *machine, const char *note)
 {
-    if (import_set_fact(machine, "status", "interrupted", error))
-        return -1;
-    return machine_add_fact(machine, FACT_IMPORT_FAILURE, failure, error);
+    struct error ignored;
+    (void)machine_add_fact(machine, FACT_IMPORT_NOTE, note, &ignored);
+}
+
+void import_add_failure(struct machine *machine, const char *failure)
+{
+    import_set_fact(machine, "status", "interrupted");
+    import_set_fact(machine, FACT_IMPORT_FAILURE, failure);
 }
 
 bool import_is_rate(double gb_per_s)
@@ -140,33 +136,35 @@ bool import_is_rate(double gb_per_s)
     return gb_per_s > 0;
 }
 
-int import_add_flow(struct run *run, enum op op, size_t device, size_t peer, double gb_per_s,
-                    struct error *error)
+void import_add_trial(struct run *run, int64_t round, const struct transfer *flows, size_t count)
 {
-    if (run_add_flow(run, op, device, NO_INDEX, peer, error))
-        return -1;
-    if (!import_is_rate(gb_per_s))
-        return 0;
-    return run_add_sample(run, llround(fmax(gb_per_s * SAMPLE_NS, 1)), SAMPLE_NS, error);
+    struct error ignored;
+    bool is_timed = false;
+    for (size_t i = 0; i < count; i++)
+        is_timed |= import_is_rate(flows[i].gb_per_s);
+    if (!is_timed || run_add_trial(run, round, &ignored))
+        return;
+    for (const struct transfer *flow = flows; flow < flows + count; flow++)
+        if (run_add_flow(run, flow->op, flow->device, flow->node, flow->peer, &ignored) == 0 &&
+            import_is_rate(flow->gb_per_s))
+            (void)run_add_sample(run, llround(fmax(flow->gb_per_s * SAMPLE_NS, 1)), SAMPLE_NS,
+                                 &ignored);
 }
 
-int import_add_solo(struct run *run, int64_t round, enum op op, size_t device, size_t peer,
-                    double gb_per_s, struct error *error)
+void import_add_solo(struct run *run, enum op op, size_t device, size_t peer, double gb_per_s)
 {
-    if (!import_is_rate(gb_per_s))
-        return 0;
-    if (run_add_trial(run, round, error))
-        return -1;
-    return import_add_flow(run, op, device, peer, gb_per_s, error);
+    import_add_trial(run, 0, &(struct transfer){op, device, NO_INDEX, peer, gb_per_s}, 1);
 }
 
-int import_add_exchange(struct run *run, enum op op, size_t device, size_t peer, double gb_per_s,
-                        struct error *error)
+void import_add_exchange(struct run *run, enum op op, size_t device, size_t peer, double gb_per_s)
 {
-    if (!import_is_rate(gb_per_s))
-        return 0;
+    const struct transfer flows[] = {{op, device, NO_INDEX, peer, gb_per_s},
+                                     {op, peer, NO_INDEX, device, gb_per_s}};
     /* A matrix times each pair twice, once on either side of its diagonal. */
-    if (import_add_solo(run, device > peer, op, device, peer, gb_per_s, error))
-        return -1;
-    return import_add_flow(run, op, peer, device, gb_per_s, error);
+    import_add_trial(run, device > peer, flows, COUNT_OF(flows));
+}
+
+void import_add_access(struct run *run, struct peer_access access)
+{
+    POOL_APPEND(&run->machine.pool, run->peer_access, run->peer_access_count, access);
 }

@@ -38,28 +38,28 @@ struct nvbandwidth {
     bool peers_waived; /* no two GPUs have peer access */
     bool multinode;    /* some test spans hosts */
     const char *host;  /* or NULL */
+    const char *note;  /* for the report; or NULL */
 };
 
 extern const char *const nvbandwidth_failures[];
 
-/* NULL for a test that says nothing about the topology. */
-const struct nvbandwidth_case *nvbandwidth_case_named(const char *name);
+/* False for a test that says nothing about the topology. */
+bool nvbandwidth_find_case(struct nvbandwidth_case *found, const char *name);
 
 /* Its bit among an output's tests, or 0. */
 uint64_t nvbandwidth_case_bit(const char *name);
 /* As nvbandwidth_list_gpu, for telling whether two outputs are of one machine. */
 void nvbandwidth_describe_gpu(struct text_contents *contents, const char *entry, struct pool *pool);
 
-/* "0: Tesla T4 (00000000:18:00): (host)", where all after the model is optional. Other text is
- * ignored. */
-int nvbandwidth_list_gpu(struct nvbandwidth *results, size_t line, const char *entry,
-                         struct error *error);
+/* "0: Tesla T4 (00000000:18:00): (host)", where all after the model is optional. Other text, and
+ * NULL, is ignored. */
+int nvbandwidth_list_gpu(struct nvbandwidth *results, size_t line, const char *entry);
 /* `is_total`: each cell is the sum of both directions. */
 int nvbandwidth_add_table(struct nvbandwidth *results, const struct nvbandwidth_case *test,
-                          struct table table, bool is_total, struct error *error);
+                          struct table table, bool is_total);
 void nvbandwidth_add_waiver(struct nvbandwidth *results, const char *name, const char *reason);
 
-/* Fills the run. `line` is where the output starts. */
-int nvbandwidth_finish(struct nvbandwidth *results, size_t line, struct error *error);
+/* Fills the run. */
+int nvbandwidth_finish(struct nvbandwidth *results);
 
 #endif

@@ -1,6 +1,8 @@
 /* What nvbandwidth prints with --json, alone or inside a log. */
 #include "analyze/read/tools/nvbandwidth.h"
 
+#include "data/lib/units.h"
+
 #include <jansson.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,6 +21,7 @@ enum {
 struct extent {
     size_t depth, deepest;
     bool closed;
+    const char *tests_end; /* the end of the last whole test, or NULL */
 };
 
 /* What follows the key and its colon, or NULL. */
@@ -32,10 +35,9 @@ static const char *behind_key(const char *line)
     return *at == ':' ? at + 1 : NULL;
 }
 
-/* Returns the end of the line's last whole test, or NULL. A string never spans lines. */
-static const char *follow_brackets(struct extent *extent, const char *at)
+/* A string never spans lines. */
+static void follow_brackets(struct extent *extent, const char *at)
 {
-    const char *test_end = NULL;
     for (bool in_string = false; *at && !extent->closed; at++) {
         if (in_string && *at == '\\' && at[1]) {
             at++;
@@ -47,10 +49,9 @@ static const char *follow_brackets(struct extent *extent, const char *at)
         } else if (!in_string && (*at == '}' || *at == ']') && extent->depth > 0) {
             extent->closed = --extent->depth == 0;
             if (*at == '}' && extent->depth == TESTCASE_DEPTH)
-                test_end = at + 1;
+                extent->tests_end = at + 1;
         }
     }
-    return test_end;
 }
 
 static bool opens_object(const struct text *text, size_t line, const char *at)
@@ -77,65 +78,53 @@ static bool find_json(const struct text *text, size_t from, struct text_span *sp
     return false;
 }
 
-struct document {
-    char *bytes; /* the span's lines, from the object's start, with room to close it */
-    size_t size;
-    size_t whole_tests_size; /* up to the end of the last whole test; 0 for none */
-    struct extent extent;
-};
-
-static int join_lines(struct document *document, const struct text *text, struct text_span span,
-                      struct pool *pool, struct error *error)
+/* The span's lines from the object's start, with room to close it. */
+static int join_lines(const struct reading *reading, char **json, struct extent *extent)
 {
-    size_t room = sizeof "]}";
-    for (size_t i = span.first_line; i < span.end_line; i++)
-        room += strlen(text->lines[i]) + 1;
-    *document = (struct document){.bytes = pool_alloc(pool, room, 1)};
-    if (!document->bytes)
-        return fail_no_memory(error);
+    const struct text *text = reading->text;
+    const struct text_span span = reading->span;
+    char *end = *json = pool_alloc(reading->scratch, span_size(text, span) + sizeof "]}", 1);
+    if (!end)
+        return fail_no_memory(reading->error);
     for (size_t i = span.first_line; i < span.end_line; i++) {
         const char *line = i == span.first_line ? behind_key(text->lines[i]) : text->lines[i];
-        char *copy = document->bytes + document->size;
-        char *end = stpcpy(copy, line ? line + strspn(line, " \t|") : "");
+        char *copy = end;
+        end = stpcpy(copy, line ? line + strspn(line, " \t|") : "");
         while (end > copy && strchr(" \t|", end[-1])) /* a Markdown table's bars */
             *--end = '\0';
         for (char *tab = copy; (tab = strchr(tab, '\t'));) /* JSON forbids them inside strings */
             *tab = ' ';
-        const char *test_end = follow_brackets(&document->extent, copy);
-        if (test_end)
-            document->whole_tests_size = (size_t)(test_end - document->bytes);
-        if (document->extent.deepest > MAX_DEPTH)
-            return fail(error, "line %zu: JSON nested more than %d deep" REMEDY, text->numbers[i],
-                        MAX_DEPTH);
+        follow_brackets(extent, copy);
+        if (extent->deepest > MAX_DEPTH)
+            return fail(reading->error, "line %zu: JSON nested more than %d deep" REMEDY,
+                        text->numbers[i], MAX_DEPTH);
         *end++ = '\n';
-        document->size = (size_t)(end - document->bytes);
     }
     return 0;
 }
 
 /* A document that stops is closed after its last whole test. One that goes on is damaged. */
-static json_t *parse(const struct text *text, struct text_span span, struct pool *scratch,
-                     bool *cut_short, struct error *error)
+static json_t *parse(const struct reading *reading, bool *cut_short)
 {
-    struct document document;
-    if (join_lines(&document, text, span, scratch, error))
+    char *json;
+    struct extent extent = {0};
+    if (join_lines(reading, &json, &extent))
         return NULL;
     const size_t flags = JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES;
     json_error_t failure;
-    json_t *root = json_loadb(document.bytes, document.size, flags, &failure);
+    json_t *root = json_loads(json, flags, &failure);
     if (root)
         return root;
-    const size_t position = failure.position > 0 ? (size_t)failure.position : 0;
-    const size_t kept = document.whole_tests_size;
-    if (!document.extent.closed && kept > 0 && position >= kept) {
-        memcpy(document.bytes + kept, "]}", sizeof "]}");
-        root = json_loads(document.bytes, flags, NULL);
+    if (!extent.closed && extent.tests_end && failure.position >= extent.tests_end - json) {
+        memcpy(json + (extent.tests_end - json), "]}", sizeof "]}");
+        root = json_loads(json, flags, NULL);
         *cut_short = true;
     }
-    const size_t line = span.first_line + (failure.line > 0 ? (size_t)failure.line - 1 : 0);
+    const size_t line =
+        reading->span.first_line + (failure.line > 0 ? (size_t)failure.line - 1 : 0);
     if (!root)
-        error_set(error, "line %zu: nvbandwidth's JSON is damaged or cut short: %s" REMEDY,
-                  text->numbers[line < span.end_line ? line : span.end_line - 1], failure.text);
+        error_set(reading->error, "line %zu: nvbandwidth's JSON is damaged or cut short: %s" REMEDY,
+                  reading->text->numbers[size_min(line, reading->span.end_line - 1)], failure.text);
     return root;
 }
 
@@ -146,12 +135,12 @@ static const char *text_at(const json_t *object, const char *key)
 }
 
 /* jansson keeps no positions, so errors point at the first line that holds the text. */
-static size_t line_holding(const struct text *text, struct text_span span, const char *wanted)
+static size_t line_holding(const struct reading *reading, const char *wanted)
 {
-    for (size_t i = span.first_line; i < span.end_line; i++)
-        if (strstr(text->lines[i], wanted))
-            return text->numbers[i];
-    return text->numbers[span.first_line];
+    for (size_t i = reading->span.first_line; i < reading->span.end_line; i++)
+        if (strstr(reading->text->lines[i], wanted))
+            return reading->text->numbers[i];
+    return reading_line(reading);
 }
 
 static int read_cell(const json_t *cell, double *value, struct error *error)
@@ -190,13 +179,13 @@ static int read_matrix(struct table *table, const json_t *rows, enum table_shape
     return 0;
 }
 
-static int read_test(struct nvbandwidth *results, const json_t *testcase, const struct text *text,
-                     struct text_span span, struct error *error)
+static int read_test(struct nvbandwidth *results, const json_t *testcase,
+                     const struct reading *reading)
 {
     const char *name = text_at(testcase, "name"), *status = text_at(testcase, "status");
-    const struct nvbandwidth_case *test = nvbandwidth_case_named(name);
+    struct nvbandwidth_case test;
     results->multinode |= starts_with(name, "multinode_");
-    if (!test || results->tables[test->engine][test->test].cells)
+    if (!nvbandwidth_find_case(&test, name) || results->tables[test.engine][test.test].cells)
         return 0;
     if (strcmp(status, "Waived") == 0) {
         nvbandwidth_add_waiver(results, name, text_at(testcase, "waiver_reason"));
@@ -207,62 +196,55 @@ static int read_test(struct nvbandwidth *results, const json_t *testcase, const 
         results->import.cut_short = true;
         return 0;
     }
-    struct table table = {.line = line_holding(text, span, name)};
-    if (read_matrix(&table, rows, test->shape, results->import.scratch, error)) {
-        const struct error cause = *error;
-        return fail(error, "line %zu: in %s, %s" REMEDY, table.line, name, cause.text);
-    }
+    struct error *error = reading->error;
+    struct table table = {.line = line_holding(reading, name)};
+    if (read_matrix(&table, rows, test.shape, reading->scratch, error))
+        return fail(error, "line %zu: in %s, %s" REMEDY, table.line, name, error->text);
     const bool is_total = json_array_size(rows) == table.row_count &&
                           strstr(text_at(testcase, "bandwidth_description"), "Total");
-    return nvbandwidth_add_table(results, test, table, is_total, error);
+    return nvbandwidth_add_table(results, &test, table, is_total);
 }
 
-static int read_root(struct nvbandwidth *results, const json_t *root, const struct text *text,
-                     struct text_span span, struct error *error)
+static int read_root(struct nvbandwidth *results, const json_t *root, const struct reading *reading)
 {
     const json_t *devices = json_object_get(root, LIST_KEY);
-    const size_t list_line = line_holding(text, span, LIST_KEY);
-    for (size_t i = 0; i < json_array_size(devices); i++) {
-        const char *entry = json_string_value(json_array_get(devices, i));
-        if (entry && nvbandwidth_list_gpu(results, list_line, entry, error))
+    const size_t list_line = line_holding(reading, LIST_KEY);
+    for (size_t i = 0; i < json_array_size(devices); i++)
+        if (nvbandwidth_list_gpu(results, list_line, json_string_value(json_array_get(devices, i))))
             return -1;
-    }
     const json_t *tests = json_object_get(root, "testcases");
     for (size_t i = 0; i < json_array_size(tests); i++)
-        if (read_test(results, json_array_get(tests, i), text, span, error))
+        if (read_test(results, json_array_get(tests, i), reading))
             return -1;
     if (!*text_at(root, "error") || json_array_size(tests) > 0)
         return 0;
-    return fail(error, "line %zu: nvbandwidth itself failed, saying \"%.300s\"",
-                line_holding(text, span, "\"error\""), text_at(root, "error"));
+    return fail(reading->error, "line %zu: nvbandwidth itself failed, saying \"%.300s\"",
+                line_holding(reading, "\"error\""), text_at(root, "error"));
 }
 
-static int read_json(const struct text *text, struct text_span span, struct pool *scratch,
-                     struct run *run, struct error *error)
+static int read_json(const struct reading *reading, struct run *run)
 {
-    struct nvbandwidth results = {.import = {.run = run, .scratch = scratch}};
-    for (struct text_span output = {0}; next_output(find_json, text, span, &output);) {
-        json_t *root = parse(text, output, scratch, &results.import.cut_short, error);
-        const int status = root ? read_root(&results, root, text, output, error) : -1;
+    struct nvbandwidth results = {.import = {reading, run}};
+    for (struct reading output = {0}; next_output(find_json, reading, &output);) {
+        json_t *root = parse(&output, &results.import.cut_short);
+        const int status = root ? read_root(&results, root, &output) : -1;
         json_decref(root);
         if (status)
             return -1;
     }
-    return nvbandwidth_finish(&results, text->numbers[span.first_line], error);
+    return nvbandwidth_finish(&results);
 }
 
-static void describe_json(const struct text *text, struct text_span span, struct pool *pool,
-                          struct text_contents *contents)
+static void describe_json(const struct reading *reading, struct text_contents *contents)
 {
-    struct error ignored;
     bool cut_short;
-    json_t *root = parse(text, span, pool, &cut_short, &ignored);
+    json_t *root = parse(reading, &cut_short);
     const json_t *devices = json_object_get(root, LIST_KEY);
     const json_t *tests = json_object_get(root, "testcases");
     contents->joins = root != NULL;
     for (size_t i = 0; i < json_array_size(devices); i++)
-        if (json_is_string(json_array_get(devices, i)))
-            nvbandwidth_describe_gpu(contents, json_string_value(json_array_get(devices, i)), pool);
+        nvbandwidth_describe_gpu(contents, json_string_value(json_array_get(devices, i)),
+                                 reading->scratch);
     for (size_t i = 0; i < json_array_size(tests); i++) {
         const json_t *test = json_array_get(tests, i);
         const json_t *row = json_array_get(json_object_get(test, "bandwidth_matrix"), 0);

@@ -15,12 +15,6 @@ static const double ROUNDING = 0.0051; /* of one printed rate */
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
 
-struct reading {
-    struct nvbandwidth results;
-    struct table last;
-    const char *wrong_sum; /* or NULL */
-};
-
 /* The test's name behind `lead`. Returns what follows it, or NULL. */
 static const char *name_behind(const char *plain, const char *lead, char name[NAME_SIZE])
 {
@@ -166,16 +160,16 @@ static bool find_text(const struct text *text, size_t from, struct text_span *sp
     return has_test;
 }
 
-static void describe_text(const struct text *text, struct text_span span, struct pool *pool,
-                          struct text_contents *contents)
+static void describe_text(const struct reading *reading, struct text_contents *contents)
 {
+    const struct text *text = reading->text;
+    const struct text_span span = reading->span;
     char plain[PLAIN_LINE_SIZE];
     contents->joins = true;
     for (size_t i = span.first_line; i < span.end_line; i++) {
         const char *entry = device_entry(plain_line(text->lines[i], plain));
         struct section section;
-        if (entry)
-            nvbandwidth_describe_gpu(contents, entry, pool);
+        nvbandwidth_describe_gpu(contents, entry, reading->scratch);
         if (!section_at(text, i, plain, &section) || !nvbandwidth_case_bit(section.name))
             continue;
         contents->tests |= nvbandwidth_case_bit(section.name);
@@ -185,7 +179,7 @@ static void describe_text(const struct text *text, struct text_span span, struct
     /* Since v0.8 the host's name stands above the list of GPUs. */
     if (contents->gpu_list && span.first_line > 0 &&
         *plain_line(text->lines[span.first_line - 1], plain) && !strpbrk(plain, " :"))
-        contents->host = pool_printf(pool, "%s", plain);
+        contents->host = pool_printf(reading->scratch, "%s", plain);
 }
 
 static bool adds_up(const struct table *table, double sum)
@@ -197,71 +191,67 @@ static bool adds_up(const struct table *table, double sum)
     return fabs(sum) <= ROUNDING * (double)(count + 1);
 }
 
-static int read_section(struct reading *reading, const struct text *text,
-                        const struct section *section, struct error *error)
+/* `table` is that of the section before, and becomes this one's. */
+static int read_section(struct nvbandwidth *results, const struct section *section,
+                        struct table *table)
 {
-    struct import *import = &reading->results.import;
-    struct table *table = &reading->last;
+    struct import *import = &results->import;
+    const struct text *text = import->reading->text;
     if (table->cut_short)
-        return table_fail_short(table, error);
-    const struct nvbandwidth_case *test = nvbandwidth_case_named(section->name);
-    reading->results.multinode |= starts_with(section->name, "multinode_");
-    if (!test)
+        return table_fail_short(table, import->reading->error);
+    struct nvbandwidth_case test;
+    results->multinode |= starts_with(section->name, "multinode_");
+    if (!nvbandwidth_find_case(&test, section->name))
         return 0;
     import->cut_short |= section->header == NO_INDEX;
     if (section->header == NO_INDEX)
         return 0;
 
-    if (table_read(table, text, section->header, test->shape, import->scratch, error))
+    if (table_read(table, import->reading, section->header, test.shape))
         return -1;
     const bool has_sum = section->sum_line != NO_INDEX;
     if (table->cut_short && has_sum)
-        return table_fail_short(table, error);
+        return table_fail_short(table, import->reading->error);
     import->cut_short |= table->cut_short;
     const bool sum_is_cut = text->ends_mid_line && section->end_line == text->line_count;
-    const bool is_whole = test->shape == TABLE_ONE_ROW || table->row_count == table->column_count;
+    const bool is_whole = test.shape == TABLE_ONE_ROW || table->row_count == table->column_count;
     if (has_sum && !sum_is_cut && is_whole && !adds_up(table, section->sum))
-        reading->wrong_sum = pool_printf(import->scratch,
-                                         "the rates of %s do not add up to its SUM, "
-                                         "so they were edited or damaged",
-                                         section->name);
+        results->note =
+            pool_printf(import->reading->scratch,
+                        "the rates of %s do not add up to its SUM, so they were edited or damaged",
+                        section->name);
     const bool is_total = strstr(text->lines[section->title], "Total") != NULL;
-    return nvbandwidth_add_table(&reading->results, test, *table, is_total, error);
+    return nvbandwidth_add_table(results, &test, *table, is_total);
 }
 
-static int read_output(struct reading *reading, const struct text *text, struct text_span span,
-                       struct error *error)
+static int read_output(struct nvbandwidth *results, const struct text *text, struct text_span span)
 {
     char plain[PLAIN_LINE_SIZE], name[NAME_SIZE];
-    reading->last = (struct table){0};
+    struct table last = {0};
     for (size_t i = span.first_line; i < span.end_line; i++) {
         const char *entry = device_entry(plain_line(text->lines[i], plain));
-        if (entry && nvbandwidth_list_gpu(&reading->results, text->numbers[i], entry, error))
+        if (nvbandwidth_list_gpu(results, text->numbers[i], entry))
             return -1;
         const char *reason = waiver(plain, name);
         if (reason)
-            nvbandwidth_add_waiver(&reading->results, name, reason);
+            nvbandwidth_add_waiver(results, name, reason);
         struct section section;
         if (!section_at(text, i, plain, &section))
             continue;
-        if (read_section(reading, text, &section, error))
+        if (read_section(results, &section, &last))
             return -1;
         i = section.end_line - 1;
     }
     return 0;
 }
 
-static int read_text(const struct text *text, struct text_span span, struct pool *scratch,
-                     struct run *run, struct error *error)
+static int read_text(const struct reading *reading, struct run *run)
 {
-    struct reading reading = {.results.import = {.run = run, .scratch = scratch}};
-    for (struct text_span output = {0}; next_output(find_text, text, span, &output);)
-        if (read_output(&reading, text, output, error))
+    struct nvbandwidth results = {.import = {reading, run}};
+    for (struct reading output = {0}; next_output(find_text, reading, &output);)
+        if (read_output(&results, output.text, output.span))
             return -1;
-    if (nvbandwidth_finish(&reading.results, text->numbers[span.first_line], error))
-        return -1;
-    return reading.wrong_sum ? import_add_note(&reading.results.import, reading.wrong_sum, error)
-                             : 0;
+    return nvbandwidth_finish(&results);
 }
 
 static const struct landmark LANDMARKS[] = {

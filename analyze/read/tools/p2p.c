@@ -91,7 +91,7 @@ static bool find_p2p(const struct text *text, size_t from, struct text_span *spa
     return titled_matrices_find(&FORMAT, text, from, span);
 }
 
-static int read_device(struct p2p *p2p, size_t line, const char *plain, struct error *error)
+static int read_device(struct p2p *p2p, size_t line, const char *plain)
 {
     unsigned long index, bus, device, domain;
     const char *model = device_line(plain, &index);
@@ -109,7 +109,7 @@ static int read_device(struct p2p *p2p, size_t line, const char *plain, struct e
     if (has_address)
         bus_id = (struct bus_id){(uint32_t)domain, (uint8_t)bus, (uint8_t)device, 0};
     return import_list_gpu(&p2p->import, line, index, model, (size_t)(model_end - model),
-                           has_address ? &bus_id : NULL, error);
+                           has_address ? &bus_id : NULL);
 }
 
 /* "Device=0 CANNOT Access Peer Device=4" */
@@ -121,13 +121,13 @@ static void read_access(struct p2p *p2p, const char *plain)
         p2p->access[from][to] = strstr(plain, "CANNOT") ? ACCESS_DENIED : ACCESS_GRANTED;
 }
 
-static int read_connectivity(struct p2p *p2p, const struct table *table, struct error *error)
+static int read_connectivity(struct p2p *p2p, const struct table *table)
 {
     for (size_t from = 0; from < table->row_count; from++) {
         for (size_t to = 0; to < table->column_count; to++) {
             const double cell = table_cell(table, from, to);
             if (cell != 0 && cell != 1)
-                return fail(error,
+                return fail(p2p->import.reading->error,
                             "line %zu: row %zu of this matrix holds a value other than 0 "
                             "and 1; copy the tool's output again",
                             table->line, from);
@@ -138,8 +138,7 @@ static int read_connectivity(struct p2p *p2p, const struct table *table, struct 
 }
 
 /* All but the matrices. */
-static int read_lines(struct p2p *p2p, const struct text *text, struct text_span span,
-                      struct error *error)
+static int read_lines(struct p2p *p2p, const struct text *text, struct text_span span)
 {
     char plain[PLAIN_LINE_SIZE];
     for (size_t i = span.first_line, titled = NO_INDEX, title; i < span.end_line; i++) {
@@ -151,7 +150,7 @@ static int read_lines(struct p2p *p2p, const struct text *text, struct text_span
         unsigned long domain;
         if (strstr(plain, "Device:") && !labelled_number(plain, "pciDomainID:", 16, &domain))
             plain_device_line(text, i, plain);
-        if (read_device(p2p, text->numbers[i], plain, error))
+        if (read_device(p2p, text->numbers[i], plain))
             return -1;
     }
     return 0;
@@ -162,14 +161,14 @@ static double either(double preferred, double fallback)
     return isnan(preferred) ? fallback : preferred;
 }
 
-static int add_pair(const struct p2p *p2p, size_t from, size_t to, struct error *error)
+static void add_pair(const struct p2p *p2p, size_t from, size_t to)
 {
     struct run *run = p2p->import.run;
     const enum access access = p2p->access[from][to];
     const struct peer_access answer = {from, to, access == ACCESS_GRANTED,
                                        .native_atomics = UNKNOWN};
-    if (access != ACCESS_UNSAID && run_add_peer_access(run, answer, error))
-        return -1;
+    if (access != ACCESS_UNSAID)
+        import_add_access(run, answer);
 
     double one_way_staged = table_cell(&p2p->matrices[ONE_WAY_DISABLED], from, to);
     double two_way_staged = table_cell(&p2p->matrices[TWO_WAY_DISABLED], from, to);
@@ -181,14 +180,13 @@ static int add_pair(const struct p2p *p2p, size_t from, size_t to, struct error 
         two_way_staged = either(two_way_staged, two_way);
         one_way = two_way = NAN;
     }
-    if (import_add_solo(run, 0, OP_STAGED, from, to, one_way_staged, error) ||
-        import_add_exchange(run, OP_STAGED, from, to, two_way_staged / 2, error) ||
-        import_add_solo(run, 0, OP_PEER, from, to, one_way, error))
-        return -1;
-    return import_add_exchange(run, OP_PEER, from, to, two_way / 2, error);
+    import_add_solo(run, OP_STAGED, from, to, one_way_staged);
+    import_add_exchange(run, OP_STAGED, from, to, two_way_staged / 2);
+    import_add_solo(run, OP_PEER, from, to, one_way);
+    import_add_exchange(run, OP_PEER, from, to, two_way / 2);
 }
 
-static int add_local_copy(const struct p2p *p2p, size_t gpu, struct error *error)
+static void add_local_copy(const struct p2p *p2p, size_t gpu)
 {
     /* The diagonal counts each byte twice, read and written; the oldest versions count it once. */
     const double counted = p2p->lists_cliques ? 1 : 2;
@@ -196,37 +194,39 @@ static int add_local_copy(const struct p2p *p2p, size_t gpu, struct error *error
                        table_cell(&p2p->matrices[TWO_WAY_ENABLED], gpu, gpu));
     rate = either(rate, fmax(table_cell(&p2p->matrices[ONE_WAY_DISABLED], gpu, gpu),
                              table_cell(&p2p->matrices[TWO_WAY_DISABLED], gpu, gpu)));
-    return import_add_solo(p2p->import.run, 0, OP_PEER, gpu, gpu, rate / counted, error);
+    import_add_solo(p2p->import.run, OP_PEER, gpu, gpu, rate / counted);
 }
 
-static int read_p2p(const struct text *text, struct text_span span, struct pool *scratch,
-                    struct run *run, struct error *error)
+static int read_p2p(const struct reading *reading, struct run *run)
 {
     static const char untitled[] = "a matrix is left out, since its title is missing or wrapped; "
                                    "redirect the tool's output to a file, and give that";
-    struct p2p p2p = {.import = {.run = run, .scratch = scratch}};
+    struct p2p p2p = {.import = {reading, run}};
     struct import *import = &p2p.import;
-    p2p.access = pool_alloc(scratch, MAX_DEVICES, sizeof *p2p.access);
+    p2p.access = pool_alloc(reading->scratch, MAX_DEVICES, sizeof *p2p.access);
     if (!p2p.access)
-        return fail_no_memory(error);
-    if (read_lines(&p2p, text, span, error) ||
-        titled_matrices_read(&FORMAT, text, span, p2p.matrices, import, error) ||
-        read_connectivity(&p2p, &p2p.matrices[CONNECTIVITY], error))
+        return fail_no_memory(reading->error);
+    if (read_lines(&p2p, reading->text, reading->span) ||
+        titled_matrices_read(&FORMAT, p2p.matrices, import) ||
+        read_connectivity(&p2p, &p2p.matrices[CONNECTIVITY]))
         return -1;
     import->cut_short |=
         p2p.has_untitled || !p2p.matrices[TWO_WAY_ENABLED].cells; /* printed last */
-    if (import_add_machine(import, TOOL, error) ||
-        (p2p.has_untitled && import_add_note(import, untitled, error)))
+    if (import_add_machine(import, TOOL))
         return -1;
+    if (p2p.has_untitled)
+        import_add_note(&run->machine, untitled);
     for (size_t from = 0; from < import->gpu_count; from++)
         for (size_t to = 0; to < import->gpu_count; to++)
-            if (from == to ? add_local_copy(&p2p, from, error) : add_pair(&p2p, from, to, error))
-                return -1;
+            if (from == to)
+                add_local_copy(&p2p, from);
+            else
+                add_pair(&p2p, from, to);
     if (run->trial_count == 0)
-        return fail(error,
+        return fail(reading->error,
                     "line %zu: the output of " TOOL " ends before its first whole row of "
                     "rates; copy all of it",
-                    text->numbers[span.end_line - 1]);
+                    reading->text->numbers[reading->span.end_line - 1]);
     return 0;
 }
 

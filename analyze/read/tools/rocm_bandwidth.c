@@ -70,12 +70,11 @@ static bool find_output(const struct text *text, size_t from, struct text_span *
     return titled_matrices_find(&FORMAT, text, from, span);
 }
 
-static void describe_output(const struct text *text, struct text_span span, struct pool *pool,
-                            struct text_contents *contents)
+static void describe_output(const struct reading *reading, struct text_contents *contents)
 {
-    (void)pool;
+    const struct text *text = reading->text;
     char plain[PLAIN_LINE_SIZE];
-    for (size_t i = span.first_line, title; i < span.end_line; i++) {
+    for (size_t i = reading->span.first_line, title; i < reading->span.end_line; i++) {
         unsigned long index;
         const size_t header = titled_matrix_at(&FORMAT, text, i, &title);
         if (header != NO_INDEX) {
@@ -100,11 +99,12 @@ static bool read_device(struct import *import, const char *plain)
     const char *last = model + strlen(model);
     while (last > model && !strchr(", ", last[-1]))
         last--;
+    device->model =
+        *model ? pool_printf(import->reading->scratch, "%.*s", (int)strcspn(model, ","), model)
+               : NULL;
     char *end;
     const unsigned long bus = strtoul(last, &end, 16);
     const unsigned long slot = *end == ':' ? strtoul(end + 1, &end, 16) : ULONG_MAX;
-    device->model =
-        *model ? pool_printf(import->scratch, "%.*s", (int)strcspn(model, ","), model) : NULL;
     device->has_bus_id = bus <= UINT8_MAX && slot < SLOTS_PER_BUS && *end == '.' && end[1];
     if (device->has_bus_id)
         device->bus_id =
@@ -151,7 +151,7 @@ static bool needs_domains(const struct listed_gpu *gpus, size_t count)
     return false;
 }
 
-static int add_machine(struct rocm_bandwidth *test, struct error *error)
+static int add_machine(struct rocm_bandwidth *test)
 {
     struct import *import = &test->import;
     struct machine *machine = &import->run->machine;
@@ -161,25 +161,24 @@ static int add_machine(struct rocm_bandwidth *test, struct error *error)
     const bool whole_ids = !needs_domains(import->gpus, import->gpu_count);
     for (size_t i = 0; i < import->gpu_count; i++)
         import->gpus[i].has_bus_id &= whole_ids;
-    if (machine_add_fact(machine, "gpu_runtime", "hip", error) ||
-        import_add_machine(import, TOOL, error))
+    import_set_fact(machine, "gpu_runtime", "hip");
+    if (import_add_machine(import, TOOL))
         return -1;
     for (size_t node = 0; node < nodes; node++)
-        if (!machine_add_node(machine, (int)node, error))
+        if (!machine_add_node(machine, (int)node, import->reading->error))
             return -1;
     for (size_t i = 0; i < import->gpu_count; i++)
         machine->devices[i].claimed_node = claimed_node(test, nodes + i);
     return 0;
 }
 
-static int add_host_copy(struct run *run, enum op op, size_t gpu, size_t node, double gb_per_s,
-                         struct error *error)
+static void add_host_copies(const struct rocm_bandwidth *test, size_t gpu, size_t node)
 {
-    if (import_add_solo(run, 0, op, gpu, NO_INDEX, gb_per_s, error))
-        return -1;
-    if (import_is_rate(gb_per_s))
-        run->flows[run->flow_count - 1].node = node;
-    return 0;
+    const size_t own = test->node_count + gpu;
+    const double h2d = table_cell(&test->matrices[ONE_WAY], node, own);
+    const double d2h = table_cell(&test->matrices[ONE_WAY], own, node);
+    import_add_trial(test->import.run, 0, &(struct transfer){OP_H2D, gpu, node, NO_INDEX, h2d}, 1);
+    import_add_trial(test->import.run, 0, &(struct transfer){OP_D2H, gpu, node, NO_INDEX, d2h}, 1);
 }
 
 /* Whether the driver joins them by xGMI, which is also when it offers native atomics. */
@@ -190,58 +189,46 @@ static int is_xgmi(double distance)
     return fmod(distance, XGMI_HOP_DISTANCE) == 0 ? 1 : distance >= PCIE_DISTANCE ? 0 : UNKNOWN;
 }
 
-static int add_pair(const struct rocm_bandwidth *test, size_t from, size_t to, struct error *error)
+static void add_pair(const struct rocm_bandwidth *test, size_t from, size_t to)
 {
     struct run *run = test->import.run;
     const size_t row = test->node_count + from, column = test->node_count + to;
     const double one_way = table_cell(&test->matrices[ONE_WAY], row, column);
     /* The diagonal counts each byte twice, read and written. */
-    if (from == to)
-        return import_add_solo(run, 0, OP_PEER, from, to, one_way / 2, error);
+    import_add_solo(run, OP_PEER, from, to, from == to ? one_way / 2 : one_way);
     const double access = table_cell(&test->matrices[ACCESS], row, column);
     const double distance = table_cell(&test->matrices[DISTANCE], row, column);
     const bool relayed = is_xgmi(distance) == 1 && distance > XGMI_HOP_DISTANCE;
     const struct peer_access answer = {from, to, access > 0 || import_is_rate(one_way),
                                        relayed ? 0 : is_xgmi(distance), .relayed = relayed};
-    const bool was_tried = !isnan(access) || row < test->matrices[ONE_WAY].row_count;
-    if ((was_tried && run_add_peer_access(run, answer, error)) ||
-        import_add_solo(run, 0, OP_PEER, from, to, one_way, error))
-        return -1;
+    if (from != to && (!isnan(access) || row < test->matrices[ONE_WAY].row_count))
+        import_add_access(run, answer);
     /* Each pair is timed once, and printed on both sides of the diagonal. */
-    return from < to
-               ? import_add_exchange(run, OP_PEER, from, to,
-                                     table_cell(&test->matrices[TWO_WAY], row, column) / 2, error)
-               : 0;
+    if (from < to)
+        import_add_exchange(run, OP_PEER, from, to,
+                            table_cell(&test->matrices[TWO_WAY], row, column) / 2);
 }
 
-static int read_output(const struct text *text, struct text_span span, struct pool *scratch,
-                       struct run *run, struct error *error)
+static int read_output(const struct reading *reading, struct run *run)
 {
-    struct rocm_bandwidth test = {.import = {.run = run, .scratch = scratch}};
+    struct rocm_bandwidth test = {.import = {reading, run}};
     char plain[PLAIN_LINE_SIZE];
-    for (size_t i = span.first_line; i < span.end_line; i++)
-        if (read_device(&test.import, plain_line(text->lines[i], plain)))
-            (void)read_device(&test.import, plain_device_line(text, i, plain));
-    if (titled_matrices_read(&FORMAT, text, span, test.matrices, &test.import, error) ||
-        add_machine(&test, error))
+    for (size_t i = reading->span.first_line; i < reading->span.end_line; i++)
+        if (read_device(&test.import, plain_line(reading->text->lines[i], plain)))
+            (void)read_device(&test.import, plain_device_line(reading->text, i, plain));
+    if (titled_matrices_read(&FORMAT, test.matrices, &test.import) || add_machine(&test))
         return -1;
     for (size_t gpu = 0; gpu < test.import.gpu_count; gpu++) {
-        const size_t own = test.node_count + gpu;
         for (size_t node = 0; node < test.node_count; node++)
-            if (add_host_copy(run, OP_H2D, gpu, node,
-                              table_cell(&test.matrices[ONE_WAY], node, own), error) ||
-                add_host_copy(run, OP_D2H, gpu, node,
-                              table_cell(&test.matrices[ONE_WAY], own, node), error))
-                return -1;
+            add_host_copies(&test, gpu, node);
         for (size_t peer = 0; peer < test.import.gpu_count; peer++)
-            if (add_pair(&test, gpu, peer, error))
-                return -1;
+            add_pair(&test, gpu, peer);
     }
     if (run->trial_count == 0)
-        return fail(error,
+        return fail(reading->error,
                     "line %zu: this output of " TOOL " has no one-way rate of a GPU; run it "
                     "without options, and copy all that it prints",
-                    text->numbers[span.first_line]);
+                    reading_line(reading));
     return 0;
 }
 

@@ -1,7 +1,5 @@
 #include "analyze/read/tools/table.h"
 
-#include "analyze/model/machine.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -191,11 +189,6 @@ static int read_row(struct table *table, const struct text *text, size_t line,
     return 1;
 }
 
-static bool is_elided(const struct text *text, size_t line)
-{
-    return line < text->line_count && is_ellipsis(text->lines[line]);
-}
-
 /* A row beyond the last column shows that the lines have lost their right ends. */
 static int refuse_extra_row(const struct table *table, const struct text *text, size_t last,
                             struct error *error)
@@ -211,18 +204,18 @@ static int refuse_extra_row(const struct table *table, const struct text *text, 
                 text->numbers[line], table->row_count);
 }
 
-int table_read(struct table *table, const struct text *text, size_t header, enum table_shape shape,
-               struct pool *pool, struct error *error)
+int table_read(struct table *table, const struct reading *reading, size_t header,
+               enum table_shape shape)
 {
+    const struct text *text = reading->text;
+    struct error *error = reading->error;
     *table = (struct table){.line = text->numbers[header]};
     if (read_header(table, text->lines[header], error))
         return -1;
     const size_t rows = shape == TABLE_SQUARE ? table->column_count : 1;
-    table->cells = pool_alloc(pool, rows * table->column_count, sizeof *table->cells);
+    table->cells = pool_alloc(reading->scratch, rows * table->column_count, sizeof *table->cells);
     if (!table->cells)
         return fail_no_memory(error);
-    for (size_t i = 0; i < rows * table->column_count; i++)
-        table->cells[i] = NAN;
 
     size_t last = header;
     for (; table->row_count < rows; table->row_count++) {
@@ -231,7 +224,8 @@ int table_read(struct table *table, const struct text *text, size_t header, enum
         if (status < 0)
             return -1;
         if (status == 0) {
-            table->cut_short = line != NO_INDEX || !is_elided(text, last + 1);
+            table->cut_short = line != NO_INDEX || last + 1 == text->line_count ||
+                               !is_ellipsis(text->lines[last + 1]);
             table->stop_line = text->numbers[line != NO_INDEX ? line : last];
             return 0;
         }

@@ -2,13 +2,13 @@
 #ifndef TOPO_TABLE_H
 #define TOPO_TABLE_H
 
-#include "analyze/read/text/text.h"
+#include "analyze/read/text/reader.h"
 
 struct table {
     size_t line; /* the number of its header's line */
     size_t column_count;
     size_t row_count; /* whole rows read */
-    double *cells;    /* NAN for "N/A" and for a row that was not read; NULL for no table */
+    double *cells;    /* of those rows, with NAN for "N/A"; NULL for no table */
     bool cut_short;   /* it ends early, and no "..." says that this is meant */
     size_t stop_line; /* where it does */
 };
@@ -29,8 +29,8 @@ size_t table_after(const struct text *text, size_t title);
 /* The line after the last row of the table whose header is at `header`. */
 size_t table_end(const struct text *text, size_t header);
 
-int table_read(struct table *table, const struct text *text, size_t header, enum table_shape shape,
-               struct pool *pool, struct error *error);
+int table_read(struct table *table, const struct reading *reading, size_t header,
+               enum table_shape shape);
 
 /* A number that is finite, not negative and no greater than any rate can be; or "N/A", as NAN. */
 bool table_parse_cell(const char *word, double *value);

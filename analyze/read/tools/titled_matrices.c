@@ -36,20 +36,19 @@ bool titled_matrices_find(const struct matrix_format *format, const struct text 
     return seen & format->rate_titles;
 }
 
-int titled_matrices_read(const struct matrix_format *format, const struct text *text,
-                         struct text_span span, struct table *tables, struct import *import,
-                         struct error *error)
+int titled_matrices_read(const struct matrix_format *format, struct table *tables,
+                         struct import *import)
 {
+    const struct reading *reading = import->reading;
     struct table *last = NULL;
-    for (size_t i = span.first_line, title; i < span.end_line; i++) {
-        const size_t header = titled_matrix_at(format, text, i, &title);
+    for (size_t i = reading->span.first_line, title; i < reading->span.end_line; i++) {
+        const size_t header = titled_matrix_at(format, reading->text, i, &title);
         if (header != NO_INDEX && last && last->cut_short)
-            return table_fail_short(last, error);
+            return table_fail_short(last, reading->error);
         if (header == NO_INDEX || title >= format->title_count)
             continue;
         last = &tables[title];
-        if (table_read(last, text, header, TABLE_SQUARE, import->scratch, error) ||
-            import_count_gpus(import, last, error))
+        if (table_read(last, reading, header, TABLE_SQUARE) || import_count_gpus(import, last))
             return -1;
         import->cut_short = last->cut_short;
     }

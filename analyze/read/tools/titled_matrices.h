@@ -19,8 +19,7 @@ size_t titled_matrix_at(const struct matrix_format *format, const struct text *t
 bool titled_matrices_find(const struct matrix_format *format, const struct text *text, size_t from,
                           struct text_span *span);
 /* `tables` has one for each title. */
-int titled_matrices_read(const struct matrix_format *format, const struct text *text,
-                         struct text_span span, struct table *tables, struct import *import,
-                         struct error *error);
+int titled_matrices_read(const struct matrix_format *format, struct table *tables,
+                         struct import *import);
 
 #endif
