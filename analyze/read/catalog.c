@@ -30,12 +30,9 @@ int catalog_add(struct catalog *catalog, struct catalog_entry entry, struct pool
 {
     if (catalog->count == MAX_CATALOG_ENTRIES && entry.other_count == 0)
         return fail(error, "more than %d runs in one file; split it", MAX_CATALOG_ENTRIES);
-    catalog->entries = pool_grow(pool, catalog->entries, catalog->count, sizeof entry);
-    if (!catalog->entries)
-        return fail_no_memory(error);
     entry.line = entry.stream->numbers[entry.span.first_line];
-    catalog->entries[catalog->count++] = entry;
-    return 0;
+    POOL_APPEND(pool, catalog->entries, catalog->count, entry);
+    return pool_check(pool, error);
 }
 
 static void describe_entry(struct catalog_entry *entry, struct pool *pool)

@@ -185,10 +185,8 @@ static int merge_tools(struct catalog *catalog, size_t lead, struct pool *pool, 
         }
     }
     whole.lead = lead + 1;
-    return pool_check(pool, error) ||
-                   (whole.other_count > 0 && catalog_add(catalog, whole, pool, error))
-               ? -1
-               : 0;
+    return whole.other_count > 0 ? catalog_add(catalog, whole, pool, error)
+                                 : pool_check(pool, error);
 }
 
 int catalog_merge(struct catalog *catalog, struct pool *pool, struct error *error)

@@ -88,8 +88,9 @@ size_t find_failure(const struct text_reader *reader, const struct text *text,
 }
 
 /* The line, or in JSON the string that holds the words. */
-static int find_quote(const char *line, const char *words, const char **start)
+static int find_quote(const char *line, const char *const *list, const char **start)
 {
+    const char *words = find_words(line, list);
     const bool is_json = strstr(line, "\"error\"") != NULL;
     for (*start = words; *start > line && !(is_json && (*start)[-1] == '"');)
         --*start;
@@ -101,32 +102,26 @@ static int find_quote(const char *line, const char *words, const char **start)
 }
 
 /* The cause and the place of one error often take a line each. */
-static bool quote_lines(const char *const *words, const struct text *text, struct text_span span,
-                        struct error *error)
+bool quote_failure(const struct text_reader *reader, const struct text *text, struct text_span span,
+                   struct error *error)
 {
+    const char *const *words = reader ? reader->failures : SYSTEM_FAILURES;
     const size_t line = find_line(words, text, span);
     if (line == NO_INDEX)
         return false;
     const char *first, *second = "";
-    const int length = find_quote(text->lines[line], find_words(text->lines[line], words), &first);
+    const int length = find_quote(text->lines[line], words, &first);
     span.first_line = line + 1;
     span.end_line = line + TRAILING_LINES < span.end_line ? line + TRAILING_LINES : span.end_line;
     const size_t next = find_line(words, text, span);
-    const int more =
-        next == NO_INDEX || strcmp(text->lines[next], text->lines[line]) == 0
-            ? 0
-            : find_quote(text->lines[next], find_words(text->lines[next], words), &second);
+    const int more = next == NO_INDEX || strcmp(text->lines[next], text->lines[line]) == 0
+                         ? 0
+                         : find_quote(text->lines[next], words, &second);
     error_set(error,
               "line %zu: the tool itself failed, saying \"%.*s%s%.*s\"; mend that on the machine, "
               "and run it again",
               text->numbers[line], length, first, more > 0 ? " ... " : "", more, second);
     return true;
-}
-
-bool quote_failure(const struct text_reader *reader, const struct text *text, struct text_span span,
-                   struct error *error)
-{
-    return quote_lines(reader ? reader->failures : SYSTEM_FAILURES, text, span, error);
 }
 
 /* 3 for a line such as "3 12.40 ..." or "GPU3 NV2 ..."; else NO_INDEX. */
@@ -211,9 +206,8 @@ int diagnose_unknown(const struct text *text, struct error *error)
     for (const struct text_reader *const *reader = text_readers; *reader; reader++)
         if (quote_failure(*reader, text, all, error))
             return -1;
-    if (diagnose_wrapping(text, all, error) || quote_failure(NULL, text, all, error))
-        return -1;
-    if (diagnose_lost_line_breaks(text, all, error) ||
+    if (diagnose_wrapping(text, all, error) || quote_failure(NULL, text, all, error) ||
+        diagnose_lost_line_breaks(text, all, error) ||
         diagnose_unusable_measurements(text, error) ||
         find_symptom(OTHER_OUTPUTS, text, all, error))
         return -1;

@@ -19,17 +19,12 @@ static bool is_closing(const char *line)
 static const char *parse_node(const char *at, struct graph_line *line)
 {
     /* The newest releases put a DEV where the GPU was, and the GPU below it. */
-    static const struct {
-        const char *name;
-        enum graph_node node;
-    } nodes[] = {{"CPU/", GRAPH_CPU}, {"PCI/", GRAPH_SWITCH}, {"GPU/", GRAPH_GPU},
-                 {"DEV/", GRAPH_GPU}, {"NIC/", GRAPH_NIC},    {"NVS/", GRAPH_NVSWITCH},
-                 {"NET/", GRAPH_PORT}};
-    line->node = GRAPH_OTHER_NODE;
-    for (size_t i = 0; i < COUNT_OF(nodes); i++)
-        if (starts_with(at, nodes[i].name))
-            line->node = nodes[i].node;
-    at += strcspn(at, "/ ");
+    static const struct keyword nodes[] = {
+        {"CPU", GRAPH_CPU}, {"PCI", GRAPH_SWITCH},   {"GPU", GRAPH_GPU},  {"DEV", GRAPH_GPU},
+        {"NIC", GRAPH_NIC}, {"NVS", GRAPH_NVSWITCH}, {"NET", GRAPH_PORT}, {NULL, GRAPH_OTHER_NODE}};
+    const size_t name = strcspn(at, "/ ");
+    line->node = (enum graph_node)keyword_value(nodes, at, name);
+    at += name;
     if (*at != '/' || !isxdigit((unsigned char)at[1]))
         return NULL;
     char *end;
@@ -46,19 +41,14 @@ static const char *parse_node(const char *at, struct graph_line *line)
 /* "+ PCI[24.0] - ". Returns what follows, or NULL. */
 static const char *parse_link(const char *at, struct graph_line *line)
 {
-    static const struct {
-        const char *name;
-        enum graph_link link;
-    } links[] = {{"PCI[", GRAPH_PCI_LINK},
-                 {"NVL[", GRAPH_NVLINK},
-                 {"XGMI[", GRAPH_XGMI},
-                 {"C2C[", GRAPH_C2C}};
+    static const struct keyword links[] = {
+        {"PCI", GRAPH_PCI_LINK}, {"NVL", GRAPH_NVLINK},    {"XGMI", GRAPH_XGMI},
+        {"C2C", GRAPH_C2C},      {NULL, GRAPH_OTHER_LINK},
+    };
     at += strspn(at, "+ \t");
-    line->link = GRAPH_OTHER_LINK;
-    for (size_t i = 0; i < COUNT_OF(links); i++)
-        if (starts_with(at, links[i].name))
-            line->link = links[i].link;
-    at += strcspn(at, "[ ");
+    const size_t name = strcspn(at, "[ ");
+    line->link = (enum graph_link)keyword_value(links, at, name);
+    at += name;
     const size_t length = *at == '[' ? strspn(at + 1, DIGITS ". ") : 0;
     if (length == 0 || length > strlen("5000000.0") || at[1 + length] != ']')
         return NULL;

@@ -18,18 +18,12 @@ enum status {
 
 static enum status status_of(const char *word)
 {
-    static const struct {
-        const char *word;
-        enum status status;
-    } statuses[] = {
+    static const struct keyword statuses[] = {
         {"OK", STATUS_OK},       {"CNS", STATUS_REFUSED}, {"GNS", STATUS_REFUSED},
         {"TNS", STATUS_REFUSED}, {"DR", STATUS_REFUSED},  {"NS", STATUS_NOT_SUPPORTED},
-        {"U", STATUS_UNKNOWN},
+        {"U", STATUS_UNKNOWN},   {NULL, NO_STATUS},
     };
-    for (size_t i = 0; i < COUNT_OF(statuses); i++)
-        if (strcmp(word, statuses[i].word) == 0)
-            return statuses[i].status;
-    return NO_STATUS;
+    return (enum status)keyword_value(statuses, word, strlen(word));
 }
 
 bool smi_p2p_at(const struct text *text, size_t line)

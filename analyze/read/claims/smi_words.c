@@ -92,23 +92,16 @@ static bool parse_link(struct smi_cell *cell, const char *word, const char *pref
 bool smi_parse_cell(struct smi_cell *cell, const char *word)
 {
     /* C2C is a path through a Grace CPU's own link, which says nothing of PCIe. */
-    static const struct {
-        const char *word;
-        enum path_class path;
-    } paths[] = {
-        {"PIX", PATH_PIX}, {"PXB", PATH_PXB}, {"PHB", PATH_PHB},   {"NODE", PATH_NODE},
-        {"SYS", PATH_SYS}, {"SOC", PATH_SYS}, {"?", PATH_UNKNOWN}, {"C2C", PATH_UNKNOWN},
-    };
+    static const struct keyword paths[] = {
+        {"PIX", PATH_PIX},   {"PXB", PATH_PXB},     {"PHB", PATH_PHB},
+        {"NODE", PATH_NODE}, {"SYS", PATH_SYS},     {"SOC", PATH_SYS},
+        {"?", PATH_UNKNOWN}, {"C2C", PATH_UNKNOWN}, {NULL, UNKNOWN}};
+    const int path = keyword_value(paths, word, strlen(word));
     *cell = (struct smi_cell){SMI_SELF, PATH_UNKNOWN, LINK_NONE, UNKNOWN};
-    if (strcasecmp(word, "X") == 0)
-        return true;
-    cell->kind = SMI_PATH;
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        cell->path = paths[i].path;
-        if (strcmp(word, paths[i].word) == 0)
-            return true;
-    }
-    return parse_link(cell, word, "NV", LINK_NVLINK) || parse_link(cell, word, "XGMI", LINK_XGMI);
+    if (path != UNKNOWN)
+        *cell = (struct smi_cell){SMI_PATH, (enum path_class)path, LINK_NONE, UNKNOWN};
+    return path != UNKNOWN || strcasecmp(word, "X") == 0 ||
+           parse_link(cell, word, "NV", LINK_NVLINK) || parse_link(cell, word, "XGMI", LINK_XGMI);
 }
 
 /* Every GPU and verbs device has a digit in its name, bar those that an administrator renamed. */

@@ -159,18 +159,15 @@ int text_split(const struct text *text, const struct text_reader *const *readers
     *count = 0;
     for (size_t first = 0, same; first < total; first += same) {
         same = count_same_key(sorted + first, total - first);
-        *streams = pool_grow(pool, *streams, *count, sizeof **streams);
-        if (!*streams)
-            return fail_no_memory(error);
         char label[MAX_PREFIX_LENGTH];
         write_label(&sorted[first], label);
         const bool has_last_line = sorted[first + same - 1].place == total - 1;
-        (*streams)[(*count)++] =
-            (struct text){.lines = lines + first,
-                          .numbers = numbers + first,
-                          .line_count = same,
-                          .ends_mid_line = text->ends_mid_line && has_last_line,
-                          .label = pool_printf(pool, "%s", label)};
+        const struct text stream = {.lines = lines + first,
+                                    .numbers = numbers + first,
+                                    .line_count = same,
+                                    .ends_mid_line = text->ends_mid_line && has_last_line,
+                                    .label = pool_printf(pool, "%s", label)};
+        POOL_APPEND(pool, *streams, *count, stream);
     }
-    return 0;
+    return pool_check(pool, error);
 }

@@ -227,6 +227,13 @@ const char *find_words(const char *line, const char *const *words)
     return NULL;
 }
 
+int keyword_value(const struct keyword *list, const char *text, size_t length)
+{
+    while (list->word && (strncmp(list->word, text, length) != 0 || list->word[length]))
+        list++;
+    return list->value;
+}
+
 bool is_ellipsis(const char *line)
 {
     line += strspn(line, " \t|*`[(<");

@@ -52,6 +52,15 @@ const char *plain_line(const char *line, char plain[PLAIN_LINE_SIZE]);
 /* Where one of the words stands in the line, or NULL. The list ends with NULL, or is NULL. */
 const char *find_words(const char *line, const char *const *words);
 
+/* A list of these ends with a NULL word, whose value is that of all other words. */
+struct keyword {
+    const char *word;
+    int value;
+};
+
+/* The value of the first `length` bytes of the text. */
+int keyword_value(const struct keyword *list, const char *text, size_t length);
+
 /* Does the line stand for lines that someone left out? */
 bool is_ellipsis(const char *line);
 
