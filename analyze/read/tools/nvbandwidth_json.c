@@ -224,7 +224,7 @@ static int read_root(struct nvbandwidth *results, const json_t *root, const stru
 
 static int read_json(const struct reading *reading, struct run *run)
 {
-    struct nvbandwidth results = {.import = {reading, run}};
+    struct nvbandwidth results = {.import = {.reading = reading, .run = run}};
     for (struct reading output = {0}; next_output(find_json, reading, &output);) {
         json_t *root = parse(&output, &results.import.cut_short);
         const int status = root ? read_root(&results, root, &output) : -1;

@@ -247,7 +247,7 @@ static int read_output(struct nvbandwidth *results, const struct text *text, str
 
 static int read_text(const struct reading *reading, struct run *run)
 {
-    struct nvbandwidth results = {.import = {reading, run}};
+    struct nvbandwidth results = {.import = {.reading = reading, .run = run}};
     for (struct reading output = {0}; next_output(find_text, reading, &output);)
         if (read_output(&results, output.text, output.span))
             return -1;

@@ -201,7 +201,7 @@ static int read_p2p(const struct reading *reading, struct run *run)
 {
     static const char untitled[] = "a matrix is left out, since its title is missing or wrapped; "
                                    "redirect the tool's output to a file, and give that";
-    struct p2p p2p = {.import = {reading, run}};
+    struct p2p p2p = {.import = {.reading = reading, .run = run}};
     struct import *import = &p2p.import;
     p2p.access = pool_alloc(reading->scratch, MAX_DEVICES, sizeof *p2p.access);
     if (!p2p.access)

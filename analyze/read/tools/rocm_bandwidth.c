@@ -211,7 +211,7 @@ static void add_pair(const struct rocm_bandwidth *test, size_t from, size_t to)
 
 static int read_output(const struct reading *reading, struct run *run)
 {
-    struct rocm_bandwidth test = {.import = {reading, run}};
+    struct rocm_bandwidth test = {.import = {.reading = reading, .run = run}};
     char plain[PLAIN_LINE_SIZE];
     for (size_t i = reading->span.first_line; i < reading->span.end_line; i++)
         if (read_device(&test.import, plain_line(reading->text->lines[i], plain)))
