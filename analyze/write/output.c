@@ -1,7 +1,6 @@
 #include "analyze/write/output.h"
 
 #include "analyze/model/run.h"
-#include "data/lib/pool.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -101,6 +100,13 @@ int output_commit(struct output *output, const char *path, bool executable, stru
         status = fail(error, "cannot write %s: %s; choose another place",
                       to_stdout ? "standard output" : path, strerror(errno));
     output_discard(output);
+    return status;
+}
+
+int writer_finish(struct pool *pool, struct error *error)
+{
+    const int status = pool_check(pool, error);
+    pool_free(pool);
     return status;
 }
 

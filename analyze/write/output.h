@@ -2,7 +2,7 @@
 #ifndef TOPO_OUTPUT_H
 #define TOPO_OUTPUT_H
 
-#include "data/lib/error.h"
+#include "data/lib/pool.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -21,6 +21,9 @@ int output_open(struct output *output, struct error *error);
  * standard output. */
 int output_commit(struct output *output, const char *path, bool executable, struct error *error);
 void output_discard(struct output *output);
+
+/* Frees a writer's pool. Gives 0, or -1 with an error if it was exhausted. */
+int writer_finish(struct pool *pool, struct error *error);
 
 /* mkdir -p */
 int output_make_folder(const char *path, struct error *error);

@@ -1,22 +1,14 @@
 /* The checks of one or several hosts, and their JSON. */
 #include "analyze/write/check/check.h"
 #include "analyze/write/check/lines.h"
-#include "analyze/write/output.h"
+#include "analyze/write/json.h"
 
-#include <jansson.h>
 #include <string.h>
-
-enum {
-    CHECK_JSON_FORMAT = 1,
-};
 
 static json_t *line_json(struct check *check, const struct claim_line *line)
 {
     const struct line_words words = word_line(check, line, &check->pool);
-    json_t *devices = json_array();
-    FOR_EACH_DEVICE (i, &line->devices)
-        check->pool.exhausted |=
-            json_array_append_new(devices, json_string(check->machine->devices[i].name)) != 0;
+    json_t *devices = json_device_names(&check->pool, check->machine, &line->devices);
     return json_pack("{s:s, s:o, s:s?, s:s?, s:s?, s:s}", "kind", kind_of(line)->name, "devices",
                      devices, "claimed", words.claimed, "measured", words.measured, "cost",
                      level_of(line) <= WARNING ? words.remark : NULL, "text",
@@ -26,13 +18,13 @@ static json_t *line_json(struct check *check, const struct claim_line *line)
 static json_t *start_json(struct check *check)
 {
     const bool is_sysfs = check->claim->format == CLAIM_SYSFS;
-    json_t *root = json_pack("{s:i, s:s, s:s, s:s?, s:s}", "format", CHECK_JSON_FORMAT, "source",
+    json_t *root = json_pack("{s:i, s:s, s:s, s:s?, s:s}", "format", JSON_FORMAT, "source",
                              source_name(check->machine->source), "input",
                              printable_copy(&check->pool, check->input->path), "claim",
                              is_sysfs ? NULL : printable_copy(&check->pool, check->claim_name),
                              "claim_format", claim_format_name(check->claim->format));
     for (enum level level = CONTRADICTION; level < LEVEL_COUNT; level++)
-        check->pool.exhausted |= json_object_set_new(root, LEVELS[level].key, json_array()) != 0;
+        json_put(&check->pool, root, LEVELS[level].key, json_array());
     return root;
 }
 
@@ -44,8 +36,8 @@ static void add_json(struct check_tally *tally, struct check *check, const char 
         json_t *list = json_object_get(tally->json, LEVELS[level_of(&check->lines[i])].key);
         json_t *line = line_json(check, &check->lines[i]);
         if (tally->several_hosts)
-            check->pool.exhausted |= json_object_set_new(line, "host", json_string(host)) != 0;
-        check->pool.exhausted |= json_array_append_new(list, line) != 0;
+            json_put(&check->pool, line, "host", json_string(host));
+        json_append(&check->pool, list, line);
     }
 }
 
@@ -91,9 +83,9 @@ int check_tally_add(struct check_tally *tally, struct check *check, FILE *stream
     tally->count++;
     if (check_count(check, CONTRADICTION) > 0)
         tally->contradicted = tally->contradicted_count++ > 0
-                                  ? pool_printf(&tally->pool, "%s, %s", tally->contradicted, host)
+                                  ? pool_join(&tally->pool, tally->contradicted, ", ", host)
                                   : host;
-    return check->pool.exhausted ? fail_no_memory(error) : 0;
+    return pool_check(&check->pool, error);
 }
 
 void check_tally_skip(struct check_tally *tally, const struct error *cause)
@@ -102,7 +94,7 @@ void check_tally_skip(struct check_tally *tally, const struct error *cause)
     fprintf(stderr, "warning: host %s was not checked: %s\n", host, cause->text);
     if (!tally->skipped)
         tally->skipped = json_array();
-    tally->pool.exhausted |= json_array_append_new(tally->skipped, json_string(host)) != 0;
+    json_append(&tally->pool, tally->skipped, json_string(host));
     tally->skipped_count++;
 }
 
@@ -112,12 +104,9 @@ int check_tally_finish(struct check_tally *tally, FILE *stream, struct error *er
         return fail(error, "no host could be checked; see above, or choose one with --run N and "
                            "--claim N");
     if (tally->as_json && tally->skipped)
-        tally->pool.exhausted |= json_object_set(tally->json, "unchecked", tally->skipped) != 0;
-    if (tally->pool.exhausted)
-        return fail_no_memory(error);
+        json_put(&tally->pool, tally->json, "unchecked", json_incref(tally->skipped));
     if (tally->as_json) {
-        (void)json_dumpf(tally->json, stream, JSON_INDENT(2)); /* main reports a failed write */
-        fputc('\n', stream);
+        json_print(&tally->pool, json_incref(tally->json), stream);
     } else if (tally->several_hosts) {
         fprintf(stream, "\n%s checked, %zu with contradictions%s%s.",
                 pool_counted(&tally->pool, tally->count, "host"), tally->contradicted_count,
@@ -126,7 +115,7 @@ int check_tally_finish(struct check_tally *tally, FILE *stream, struct error *er
             fprintf(stream, " %zu could not be checked.", tally->skipped_count);
         fputc('\n', stream);
     }
-    return 0;
+    return pool_check(&tally->pool, error);
 }
 
 void check_tally_free(struct check_tally *tally)

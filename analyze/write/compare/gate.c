@@ -45,9 +45,7 @@ int gate_write_text(const struct comparison *comparison, FILE *stream, struct er
         fprintf(run->outcome == OUTCOME_ERROR ? stderr : stream, "%s: %s: %s\n",
                 OUTCOME_NAMES[run->outcome], run->path, gate_reason(fleet, run, &pool));
     }
-    const bool failed = pool.exhausted;
-    pool_free(&pool);
-    return failed ? fail_no_memory(error) : 0;
+    return writer_finish(&pool, error);
 }
 
 int comparison_write_csv(const struct comparison *comparison, FILE *stream, struct error *error)
@@ -69,7 +67,5 @@ int comparison_write_csv(const struct comparison *comparison, FILE *stream, stru
             fprintf(stream, ",%s", CHECK_RESULT_NAMES[judgement_check(&run->judgement, topic)]);
         fprintf(stream, ",%s\n", csv_cell(outcome_reason(run, &pool), &pool));
     }
-    const bool failed = pool.exhausted;
-    pool_free(&pool);
-    return failed ? fail_no_memory(error) : 0;
+    return writer_finish(&pool, error);
 }

@@ -231,7 +231,5 @@ int comparison_write_text(const struct comparison *comparison, FILE *stream, str
     write_shapes(&sheet, comparison);
     if (!fleet_has_history(comparison->fleet))
         write_differences(&sheet, comparison);
-    const bool failed = sheet.pool.exhausted;
-    pool_free(&sheet.pool);
-    return failed ? fail_no_memory(error) : 0;
+    return writer_finish(&sheet.pool, error);
 }

@@ -111,18 +111,17 @@ int pick_write_text(struct export_job *job, const struct pick *pick, struct erro
 
 int pick_write_json(struct export_job *job, const struct pick *pick, struct error *error)
 {
-    struct json_writer writer = {0};
-    const char *cpus = id_set_list(&pick->cpus, &job->pool);
-    json_t *root = json_object();
-    json_put(&writer, root, "format", json_integer(JSON_FORMAT));
-    json_put(&writer, root, "source", json_string(source_name(job->machine->source)));
-    json_put(&writer, root, "gpus", json_device_names(&writer, job->machine, &pick->gpus));
-    json_put(&writer, root, "nics", json_device_names(&writer, job->machine, &pick->nics));
-    json_put(&writer, root, "cpus", *cpus ? json_string(cpus) : json_null());
-    json_put(&writer, root, "host_gb_per_s", json_figure(pick->host_rate));
-    json_put(&writer, root, "slowest_link_gb_per_s", json_figure(pick->slowest_link));
-    json_put(&writer, root, "reason", json_string(reason(job, pick, " ")));
-    return json_finish(&writer, root, job->stream, error);
+    struct pool *pool = &job->pool;
+    const char *cpus = id_set_list(&pick->cpus, pool);
+    json_t *root =
+        json_pack("{si ss so so ss? so so ss}", "format", JSON_FORMAT, "source",
+                  source_name(job->machine->source), "gpus",
+                  json_device_names(pool, job->machine, &pick->gpus), "nics",
+                  json_device_names(pool, job->machine, &pick->nics), "cpus", *cpus ? cpus : NULL,
+                  "host_gb_per_s", json_figure(pick->host_rate), "slowest_link_gb_per_s",
+                  json_figure(pick->slowest_link), "reason", reason(job, pick, " "));
+    json_print(pool, root, job->stream);
+    return pool_check(pool, error);
 }
 
 static void write_variable(struct export_job *job, const char *name, const char *value)

@@ -198,28 +198,27 @@ int export_sglang(struct export_job *job, struct error *error)
         job->path && strcmp(job->path, "-") != 0 ? strrchr(job->path, '.') : ".json";
     if (!ending || strcmp(ending, ".json") != 0)
         export_warn(job, "SGLang reads the file only if its name ends in .json");
-    struct json_writer writer = {0};
     json_t *root = json_object();
     FOR_EACH_DEVICE (gpu, &job->topology->gpus) {
         const struct device_set nics = named_share(job, gpu);
         const char *list = "";
         FOR_EACH_DEVICE (nic, &nics)
             list = pool_join(&job->pool, list, ",", job->machine->devices[nic].name);
-        json_put(&writer, root, pool_printf(&job->pool, "%d", export_gpu_number(job, gpu, error)),
+        json_put(&job->pool, root,
+                 pool_printf(&job->pool, "%d", export_gpu_number(job, gpu, error)),
                  json_string(list));
     }
-    return json_finish(&writer, root, job->stream, error);
+    json_print(&job->pool, root, job->stream);
+    return 0;
 }
 
 /* Mooncake retries a failed transfer on the second list. */
-static json_t *mooncake_lists(const struct export_job *job, struct json_writer *writer,
-                              struct device_set preferred, struct device_set others)
+static json_t *mooncake_lists(struct export_job *job, struct device_set preferred,
+                              struct device_set others)
 {
-    json_t *lists = json_array();
     device_set_subtract(&others, &preferred);
-    json_append(writer, lists, json_device_names(writer, job->machine, &preferred));
-    json_append(writer, lists, json_device_names(writer, job->machine, &others));
-    return lists;
+    return json_pack("[oo]", json_device_names(&job->pool, job->machine, &preferred),
+                     json_device_names(&job->pool, job->machine, &others));
 }
 
 /* Those of `nics` on the NUMA node; else on its socket; else all. */
@@ -249,11 +248,10 @@ int export_mooncake(struct export_job *job, struct error *error)
         const struct device_set nics = named_share(job, gpu);
         device_set_unite(&serving, &nics);
     }
-    struct json_writer writer = {0};
     json_t *root = json_object();
     for (size_t node = 0; node < job->machine->node_count; node++)
-        json_put(&writer, root, pool_printf(&job->pool, "cpu:%d", job->machine->nodes[node].id),
-                 mooncake_lists(job, &writer, nics_near_node(job, &serving, node), serving));
+        json_put(&job->pool, root, pool_printf(&job->pool, "cpu:%d", job->machine->nodes[node].id),
+                 mooncake_lists(job, nics_near_node(job, &serving, node), serving));
     FOR_EACH_DEVICE (gpu, &topology->gpus) {
         /* No vendor promises peer DMA between sockets. */
         struct device_set others = {0};
@@ -261,10 +259,11 @@ int export_mooncake(struct export_job *job, struct error *error)
             if (!sockets_differ(&topology->devices[gpu], &topology->devices[nic]) &&
                 !device_set_has(&job->placement->devices[gpu].failed_nics, nic))
                 device_set_add(&others, nic);
-        json_put(&writer, root,
+        json_put(&job->pool, root,
                  pool_printf(&job->pool, "%s:%d", job->amd ? "hip" : "cuda",
                              export_gpu_number(job, gpu, error)),
-                 mooncake_lists(job, &writer, named_share(job, gpu), others));
+                 mooncake_lists(job, named_share(job, gpu), others));
     }
-    return json_finish(&writer, root, job->stream, error);
+    json_print(&job->pool, root, job->stream);
+    return 0;
 }

@@ -80,82 +80,66 @@ int network_write_text(const struct network *network, FILE *out, struct error *e
     }
     for (size_t plane = 0; plane < network->plane_count; plane++)
         print_plane(network, plane, out, &pool);
-    const int status = pool_check(&pool, error);
-    pool_free(&pool);
-    return status;
+    return writer_finish(&pool, error);
 }
 
-struct network_json {
-    const struct network *network;
-    struct json_writer writer;
-    struct pool pool;
-};
-
-static json_t *index_or_null(size_t index)
-{
-    return index == NO_INDEX ? json_null() : json_integer((json_int_t)index);
-}
-
-static json_t *names_of(struct network_json *json, const size_t *ports, size_t count)
+static json_t *names_of(const struct network *network, const size_t *ports, size_t count,
+                        struct pool *pool)
 {
     json_t *names = json_array();
     for (size_t i = 0; i < count; i++)
-        json_append(&json->writer, names,
-                    json_string(port_name(json->network, ports[i], &json->pool)));
+        json_append(pool, names, json_string(port_name(network, ports[i], pool)));
     return names;
 }
 
-static json_t *list_groups(struct network_json *json, bool leaves)
+static json_t *list_groups(const struct network *network, bool leaves, struct pool *pool)
 {
-    const struct network *network = json->network;
     json_t *groups = json_array();
     for (size_t i = 0; i < (leaves ? network->leaf_count : network->plane_count); i++) {
         const struct port_group *group = leaves ? &network->leaves[i] : &network->planes[i];
         json_append(
-            &json->writer, groups,
+            pool, groups,
             json_pack("{so so so so}", leaves ? "plane" : "shape",
-                      leaves ? index_or_null(group->plane) : json_string(SHAPES[group->shape].name),
+                      leaves ? json_index(group->plane) : json_string(SHAPES[group->shape].name),
                       "ns", json_figure(group->ns), "gb_per_s",
-                      json_figure(median_rate(network, group, &json->pool)), "ports",
-                      names_of(json, group->ports, group->port_count)));
+                      json_figure(median_rate(network, group, pool)), "ports",
+                      names_of(network, group->ports, group->port_count, pool)));
     }
     return groups;
 }
 
-static json_t *list_findings(struct network_json *json)
+static json_t *list_findings(const struct network *network, struct pool *pool)
 {
-    const struct network *network = json->network;
     json_t *findings = json_array();
     for (size_t i = 0; i < network->finding_count; i++) {
         const struct network_finding *finding = &network->findings[i];
         const struct network_code_traits *traits = &NETWORK_CODES[finding->code];
-        json_append(
-            &json->writer, findings,
-            json_pack("{ss ss ss? so ss}", "kind", traits->kind, "verdict",
-                      verdict_name(traits->verdict), "host",
-                      traits->blames ? network->hosts[finding->host].name : NULL, "ports",
-                      names_of(json, finding->ports, traits->blames ? finding->port_count : 0),
-                      "text", finding->text));
+        json_append(pool, findings,
+                    json_pack("{ss ss ss? so ss}", "kind", traits->kind, "verdict",
+                              verdict_name(traits->verdict), "host",
+                              traits->blames ? network->hosts[finding->host].name : NULL, "ports",
+                              names_of(network, finding->ports,
+                                       traits->blames ? finding->port_count : 0, pool),
+                              "text", finding->text));
     }
     return findings;
 }
 
-static json_t *list_hosts(struct network_json *json)
+static json_t *list_hosts(const struct network *network, struct pool *pool)
 {
-    const struct network *network = json->network;
     json_t *hosts = json_array();
     for (size_t i = 0; i < network->host_count; i++) {
         const struct network_host *host = &network->hosts[i];
         json_t *ports = json_array();
         for (size_t position = 0; position < host->port_count; position++) {
             const struct network_port *port = &network->ports[host->first_port + position];
-            json_append(&json->writer, ports,
+            json_append(pool, ports,
                         json_pack("{ss ss? so so so}", "name", port->name, "bus_id", port->bus_id,
-                                  "plane", index_or_null(port->plane), "leaf",
-                                  index_or_null(port->leaf), "gb_per_s", json_figure(port->rate)));
+                                  "plane", json_index(port->plane), "leaf", json_index(port->leaf),
+                                  "gb_per_s", json_figure(port->rate)));
         }
-        json_append(&json->writer, hosts,
-                    json_pack("{ss so so}", "name", host->name, "unit", index_or_null(host->unit),
+        json_append(pool, hosts,
+                    json_pack("{ss so so}", "name", host->name, "unit", json_index(host->unit),
                               "ports", ports));
     }
     return hosts;
@@ -163,15 +147,15 @@ static json_t *list_hosts(struct network_json *json)
 
 int network_write_json(const struct network *network, FILE *out, struct error *error)
 {
-    struct network_json json = {.network = network};
-    json_t *root = json_pack(
-        "{si ss? ss ss ss s{sb sb} ss? so so so so}", "format", JSON_FORMAT, "source",
-        network->source, "launch", network->launch, "verdict", verdict_name(network->verdict),
-        "verdict_reason", network_reason(network, &json.pool), "checked", "cabling",
-        network->checked_cabling, "rates", network->checked_rates, "nccl_setting",
-        network_nccl_setting(network), "findings", list_findings(&json), "planes",
-        list_groups(&json, false), "leaves", list_groups(&json, true), "hosts", list_hosts(&json));
-    json.writer.failed |= json.pool.exhausted;
-    pool_free(&json.pool);
-    return json_finish(&json.writer, root, out, error);
+    struct pool pool = {0};
+    json_t *root =
+        json_pack("{si ss? ss ss ss s{sb sb} ss? so so so so}", "format", JSON_FORMAT, "source",
+                  network->source, "launch", network->launch, "verdict",
+                  verdict_name(network->verdict), "verdict_reason", network_reason(network, &pool),
+                  "checked", "cabling", network->checked_cabling, "rates", network->checked_rates,
+                  "nccl_setting", network_nccl_setting(network), "findings",
+                  list_findings(network, &pool), "planes", list_groups(network, false, &pool),
+                  "leaves", list_groups(network, true, &pool), "hosts", list_hosts(network, &pool));
+    json_print(&pool, root, out);
+    return writer_finish(&pool, error);
 }

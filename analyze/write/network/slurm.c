@@ -1,5 +1,6 @@
 /* Slurm's topology.conf: one switch for each unit of hosts, under one for the whole network. */
 #include "analyze/write/network/network.h"
+#include "analyze/write/output.h"
 
 #include <string.h>
 
@@ -83,7 +84,5 @@ int network_write_slurm(const struct network *network, FILE *out, struct error *
     if (count > 0)
         fprintf(stderr, "warning: the place of %s is not known, so each has a switch of its own\n",
                 host_list(network, hosts, count, &pool));
-    const int status = pool_check(&pool, error);
-    pool_free(&pool);
-    return status;
+    return writer_finish(&pool, error);
 }

@@ -11,8 +11,7 @@ struct writer {
     const struct topology *topology;
     const struct machine *machine;
     bool explain;
-    struct json_writer json;
-    struct pool pool;
+    struct pool *pool;
 };
 
 static json_t *whole(int value)
@@ -20,9 +19,9 @@ static json_t *whole(int value)
     return value == UNKNOWN ? json_null() : json_integer(value);
 }
 
-static json_t *index_or_null(size_t index)
+static json_t *boolean_if(bool is_known, bool value)
 {
-    return index == NO_INDEX ? json_null() : json_integer((json_int_t)index);
+    return is_known ? json_boolean(value) : json_null();
 }
 
 /* `describe` gives JSON's null to leave an item out. */
@@ -33,7 +32,7 @@ static json_t *list_items(struct writer *writer, size_t count,
     for (size_t i = 0; i < count; i++) {
         json_t *item = describe(writer, i);
         if (!json_is_null(item))
-            json_append(&writer->json, list, item);
+            json_append(writer->pool, list, item);
     }
     return list;
 }
@@ -45,17 +44,17 @@ static json_t *list_pairs(struct writer *writer,
     FOR_EACH_PAIR (a, b, &writer->topology->all) {
         json_t *item = describe(writer, a, b);
         if (!json_is_null(item))
-            json_append(&writer->json, list, item);
+            json_append(writer->pool, list, item);
     }
     return list;
 }
 
 static json_t *with_evidence(struct writer *writer, json_t *object, struct evidence evidence)
 {
-    json_put(&writer->json, object, "evidence", json_pack("s?", evidence.summary));
+    json_put(writer->pool, object, "evidence", json_pack("s?", evidence.summary));
     if (writer->explain) {
-        json_put(&writer->json, object, "detail", json_pack("s?", evidence.detail));
-        json_put(&writer->json, object, "remedy", json_pack("s?", evidence.remedy));
+        json_put(writer->pool, object, "detail", json_pack("s?", evidence.detail));
+        json_put(writer->pool, object, "remedy", json_pack("s?", evidence.remedy));
     }
     return object;
 }
@@ -67,7 +66,7 @@ static const char *name_of(const struct writer *writer, size_t device)
 
 static json_t *names(struct writer *writer, const struct device_set *devices)
 {
-    return json_device_names(&writer->json, writer->machine, devices);
+    return json_device_names(writer->pool, writer->machine, devices);
 }
 
 static json_t *node_id(const struct writer *writer, size_t node)
@@ -77,10 +76,10 @@ static json_t *node_id(const struct writer *writer, size_t node)
 
 static json_t *with_rates(struct writer *writer, json_t *object, const struct solo_rates *rates)
 {
-    json_put(&writer->json, object, "h2d_gb_per_s", json_figure(rates->h2d));
-    json_put(&writer->json, object, "d2h_gb_per_s", json_figure(rates->d2h));
-    json_put(&writer->json, object, "loop_gb_per_s", json_figure(rates->loop));
-    json_put(&writer->json, object, "ping_ns", json_figure(rates->ping_ns));
+    json_put(writer->pool, object, "h2d_gb_per_s", json_figure(rates->h2d));
+    json_put(writer->pool, object, "d2h_gb_per_s", json_figure(rates->d2h));
+    json_put(writer->pool, object, "loop_gb_per_s", json_figure(rates->loop));
+    json_put(writer->pool, object, "ping_ns", json_figure(rates->ping_ns));
     return object;
 }
 
@@ -94,7 +93,7 @@ static json_t *describe_node(struct writer *writer, size_t index)
 static json_t *describe_cpu_domain(struct writer *writer, size_t index)
 {
     const struct cpu_domains *domains = &writer->topology->cpu_domains;
-    return json_pack("{ss sb}", "cpus", id_set_list(&domains->cpus[index], &writer->pool),
+    return json_pack("{ss sb}", "cpus", id_set_list(&domains->cpus[index], writer->pool),
                      "is_socket",
                      memory_shows_sockets(domains) || topology_uses_domains(writer->topology));
 }
@@ -108,15 +107,14 @@ static json_t *describe_pcie(struct pcie_state state)
 static void put_own_links(struct writer *writer, json_t *object, const struct device *device)
 {
     const struct device_link link = device_link_of(device);
-    json_put(&writer->json, object, "pcie", describe_pcie(link.now));
-    json_put(&writer->json, object, "pcie_max", describe_pcie(link.max));
-    json_put(&writer->json, object, "host_link",
-             link.host_link ? json_string(link.host_link) : json_null());
-    json_put(&writer->json, object, "port_gbit_per_s",
+    json_put(writer->pool, object, "pcie", describe_pcie(link.now));
+    json_put(writer->pool, object, "pcie_max", describe_pcie(link.max));
+    json_put(writer->pool, object, "host_link", json_pack("s?", link.host_link));
+    json_put(writer->pool, object, "port_gbit_per_s",
              link.port_gbit_per_s > 0 ? json_figure(link.port_gbit_per_s) : json_null());
     const int gpudirect = device_fact_number(device, FACT_GPUDIRECT_ENABLED);
-    json_put(&writer->json, object, "gpudirect_enabled",
-             gpudirect == UNKNOWN ? json_null() : json_boolean(gpudirect));
+    json_put(writer->pool, object, "gpudirect_enabled",
+             boolean_if(gpudirect != UNKNOWN, gpudirect));
 }
 
 static json_t *describe_device(struct writer *writer, size_t index)
@@ -129,21 +127,21 @@ static json_t *describe_device(struct writer *writer, size_t index)
                   node_id(writer, answer->node), "socket", whole(answer->socket), "model",
                   device->model, "uuid", device->uuid, "ordinal", whole(device->ordinal), "slow",
                   device_set_has(&writer->input->judgement.slow, index));
-    json_put(&writer->json, object, "cpu_domain", index_or_null(answer->cpu_domain));
+    json_put(writer->pool, object, "cpu_domain", json_index(answer->cpu_domain));
     with_rates(writer, object, &answer->best);
-    json_put(&writer->json, object, "two_way_h2d_gb_per_s", json_figure(answer->two_way.h2d));
-    json_put(&writer->json, object, "two_way_d2h_gb_per_s", json_figure(answer->two_way.d2h));
+    json_put(writer->pool, object, "two_way_h2d_gb_per_s", json_figure(answer->two_way.h2d));
+    json_put(writer->pool, object, "two_way_d2h_gb_per_s", json_figure(answer->two_way.d2h));
     put_own_links(writer, object, device);
-    json_put(&writer->json, object, "local_gb_per_s", json_figure(answer->local_copy));
+    json_put(writer->pool, object, "local_gb_per_s", json_figure(answer->local_copy));
     if (writer->explain) {
         json_t *nodes = json_array();
         for (size_t node = 0; node < writer->machine->node_count; node++)
-            json_append(&writer->json, nodes,
+            json_append(writer->pool, nodes,
                         with_rates(writer, json_pack("{so}", "node", node_id(writer, node)),
                                    &answer->by_node[node]));
-        json_put(&writer->json, object, "by_node", nodes);
+        json_put(writer->pool, object, "by_node", nodes);
     }
-    return with_evidence(writer, object, home_evidence(writer->input, index, &writer->pool));
+    return with_evidence(writer, object, home_evidence(writer->input, index, writer->pool));
 }
 
 static json_t *describe_group(struct writer *writer, size_t index)
@@ -152,14 +150,9 @@ static json_t *describe_group(struct writer *writer, size_t index)
     json_t *object = json_pack(
         "{so so ss so sb sb}", "members", names(writer, &group->members), "gb_per_s",
         json_figure(group->gb_per_s), "kind", group->kind == GROUP_CARD ? "card" : "uplink",
-        "parent", index_or_null(group->parent), "rate_from_loopback", group->rate_from_loopback,
+        "parent", json_index(group->parent), "rate_from_loopback", group->rate_from_loopback,
         "maybe_host_limit", group->maybe_host_limit);
-    return with_evidence(writer, object, group_evidence(writer->input, group, &writer->pool));
-}
-
-static json_t *pair_object(struct writer *writer, size_t a, size_t b)
-{
-    return json_pack("{ss ss}", "a", name_of(writer, a), "b", name_of(writer, b));
+    return with_evidence(writer, object, group_evidence(writer->input, group, writer->pool));
 }
 
 static json_t *describe_undetermined(struct writer *writer, size_t a, size_t b)
@@ -173,12 +166,11 @@ static json_t *describe_sharing(struct writer *writer, size_t a, size_t b)
 {
     static const char *const NAMES[] = {"undetermined", "apart", "shared"};
     const struct pair_answer *pair = topology_pair(writer->topology, a, b);
-    json_t *object = pair_object(writer, a, b);
-    json_put(&writer->json, object, "sharing", json_string(NAMES[pair->sharing]));
-    json_put(&writer->json, object, "overlap", json_figure(pair->overlap));
-    json_put(&writer->json, object, "together_gb_per_s", json_figure(pair->together));
-    json_put(&writer->json, object, "bound_gb_per_s", json_figure(pair->bound));
-    return with_evidence(writer, object, pair_evidence(writer->input, a, b, &writer->pool));
+    json_t *object = json_pack(
+        "{ss ss ss so so so}", "a", name_of(writer, a), "b", name_of(writer, b), "sharing",
+        NAMES[pair->sharing], "overlap", json_figure(pair->overlap), "together_gb_per_s",
+        json_figure(pair->together), "bound_gb_per_s", json_figure(pair->bound));
+    return with_evidence(writer, object, pair_evidence(writer->input, a, b, writer->pool));
 }
 
 static json_t *describe_link(struct writer *writer, size_t a, size_t b)
@@ -188,14 +180,12 @@ static json_t *describe_link(struct writer *writer, size_t a, size_t b)
     const struct peer_link *link = forward->kind != LINK_NONE ? forward : back;
     if (link->kind == LINK_NONE)
         return json_null();
-    json_t *object = pair_object(writer, a, b);
-    json_put(&writer->json, object, "kind", json_pack("s?", link_kind_name(link->kind)));
-    json_put(&writer->json, object, "gb_per_s",
-             json_figure(topology_link_rate(writer->topology, a, b)));
-    json_put(&writer->json, object, "links", whole(link->link_count));
-    json_put(&writer->json, object, "slow",
-             json_boolean(link_is_slow(&writer->input->judgement, a, b)));
-    return with_evidence(writer, object, link_evidence(link, &writer->pool));
+    json_t *object =
+        json_pack("{ss ss ss? so so sb}", "a", name_of(writer, a), "b", name_of(writer, b), "kind",
+                  link_kind_name(link->kind), "gb_per_s",
+                  json_figure(topology_link_rate(writer->topology, a, b)), "links",
+                  whole(link->link_count), "slow", link_is_slow(&writer->input->judgement, a, b));
+    return with_evidence(writer, object, link_evidence(link, writer->pool));
 }
 
 static json_t *gpu_and_nic(struct writer *writer, size_t a, size_t b)
@@ -211,11 +201,10 @@ static json_t *describe_gpudirect(struct writer *writer, size_t a, size_t b)
     if (!gpudirect_is_measured(reads))
         return json_null();
     json_t *object = gpu_and_nic(writer, a, b);
-    json_put(&writer->json, object, "gb_per_s", json_figure(reads->gb_per_s));
-    json_put(&writer->json, object, "ns", json_figure(reads->ns));
-    json_put(&writer->json, object, "direct",
-             reads->path == GPUDIRECT_UNDETERMINED ? json_null()
-                                                   : json_boolean(reads->path == GPUDIRECT_DIRECT));
+    json_put(writer->pool, object, "gb_per_s", json_figure(reads->gb_per_s));
+    json_put(writer->pool, object, "ns", json_figure(reads->ns));
+    json_put(writer->pool, object, "direct",
+             boolean_if(reads->path != GPUDIRECT_UNDETERMINED, reads->path == GPUDIRECT_DIRECT));
     return object;
 }
 
@@ -234,15 +223,11 @@ static json_t *describe_nearest_nic(struct writer *writer, size_t gpu)
 static json_t *describe_path(struct writer *writer, size_t a, size_t b)
 {
     const struct claimed_pair *pair = claim_pair(writer->input->claim, a, b);
-    json_t *object = pair_object(writer, a, b);
-    json_put(&writer->json, object, "path",
-             json_pack("s?", pair->path == PATH_UNKNOWN ? NULL : path_class_name(pair->path)));
-    json_put(&writer->json, object, "inside_socket", json_boolean(pair->inside_socket));
-    json_put(&writer->json, object, "peer_access",
-             pair->access == PEER_ACCESS_UNSTATED
-                 ? json_null()
-                 : json_boolean(pair->access == PEER_ACCESS_GRANTED));
-    return object;
+    return json_pack(
+        "{ss ss ss? sb so}", "a", name_of(writer, a), "b", name_of(writer, b), "path",
+        pair->path == PATH_UNKNOWN ? NULL : path_class_name(pair->path), "inside_socket",
+        pair->inside_socket, "peer_access",
+        boolean_if(pair->access != PEER_ACCESS_UNSTATED, pair->access == PEER_ACCESS_GRANTED));
 }
 
 static json_t *describe_limit(struct writer *writer, size_t index)
@@ -280,23 +265,23 @@ static json_t *describe_output(struct writer *writer, size_t index)
     const bool is_one_of_several = writer->input->other_count > 0;
     return json_pack("{ss so so so ss?}", "tool",
                      output->origin.tool ? output->origin.tool : "topo-measure", "run",
-                     index_or_null(is_one_of_several ? output->origin.number : NO_INDEX), "line",
-                     index_or_null(is_one_of_several ? output->origin.line : NO_INDEX), "gpus",
-                     index_or_null(problem ? NO_INDEX : device_set_count(&output->topology.gpus)),
+                     json_index(is_one_of_several ? output->origin.number : NO_INDEX), "line",
+                     json_index(is_one_of_several ? output->origin.line : NO_INDEX), "gpus",
+                     json_index(problem ? NO_INDEX : device_set_count(&output->topology.gpus)),
                      "problem", problem);
 }
 
 static void put_verdict(struct writer *writer, json_t *root)
 {
-    const char *reason = verdict_reason(writer->input, &writer->pool);
-    json_put(&writer->json, root, "verdict",
+    const char *reason = verdict_reason(writer->input, writer->pool);
+    json_put(writer->pool, root, "verdict",
              json_string(verdict_name(judgement_verdict(&writer->input->judgement))));
-    json_put(&writer->json, root, "verdict_reason", json_pack("s?", *reason ? reason : NULL));
+    json_put(writer->pool, root, "verdict_reason", json_pack("s?", *reason ? reason : NULL));
     const char *device_names[MAX_DEVICES];
     FOR_EACH_DEVICE (device, &writer->topology->all)
         device_names[device] = writer->machine->devices[device].name;
-    json_put(&writer->json, root, "checks",
-             json_checks(&writer->json, &writer->input->judgement, TOPIC_SHAPE, device_names,
+    json_put(writer->pool, root, "checks",
+             json_checks(writer->pool, &writer->input->judgement, TOPIC_SHAPE, device_names,
                          gpudirect_untried_reason(writer->topology)));
 }
 
@@ -305,43 +290,37 @@ int report_write_json(const struct input *input, bool explain, FILE *stream, str
     static const char *const FABRICS[] = {NULL, "none", "mesh", "switch"};
     const struct topology *topology = &input->topology;
     const struct machine *machine = topology->machine;
-    struct writer writer = {input, topology, machine, explain, {false}, {0}};
+    struct pool pool = {0};
+    struct writer writer = {input, topology, machine, explain, &pool};
     json_t *root = json_pack(
         "{si ss ss? ss? ss? so}", "format", JSON_FORMAT, "source", source_name(machine->source),
         "host", machine_fact(machine, "host"), "sku", machine_fact(machine, "sku"), "status",
         machine_fact(machine, "status"), "noise", json_figure(topology->noise));
     put_verdict(&writer, root);
-    json_put(&writer.json, root, "inputs",
-             list_items(&writer, 1 + input->other_count, describe_output));
-    json_put(&writer.json, root, "nodes", list_items(&writer, machine->node_count, describe_node));
-    json_put(&writer.json, root, "cpu_domains",
+    json_put(&pool, root, "inputs", list_items(&writer, 1 + input->other_count, describe_output));
+    json_put(&pool, root, "nodes", list_items(&writer, machine->node_count, describe_node));
+    json_put(&pool, root, "cpu_domains",
              list_items(&writer, topology->cpu_domains.count, describe_cpu_domain));
-    json_put(&writer.json, root, "devices",
-             list_items(&writer, machine->device_count, describe_device));
-    json_put(&writer.json, root, "groups",
-             list_items(&writer, topology->group_count, describe_group));
-    json_put(&writer.json, root, "undetermined", list_pairs(&writer, describe_undetermined));
-    json_put(&writer.json, root, "limits",
-             list_items(&writer, topology->limit_count, describe_limit));
-    json_put(&writer.json, root, "fit", describe_fit(&topology->fit));
-    json_put(&writer.json, root, "fabric", json_pack("s?", FABRICS[topology->fabric]));
-    json_put(&writer.json, root, "peer_links", list_pairs(&writer, describe_link));
-    json_put(&writer.json, root, "gpudirect",
+    json_put(&pool, root, "devices", list_items(&writer, machine->device_count, describe_device));
+    json_put(&pool, root, "groups", list_items(&writer, topology->group_count, describe_group));
+    json_put(&pool, root, "undetermined", list_pairs(&writer, describe_undetermined));
+    json_put(&pool, root, "limits", list_items(&writer, topology->limit_count, describe_limit));
+    json_put(&pool, root, "fit", describe_fit(&topology->fit));
+    json_put(&pool, root, "fabric", json_pack("s?", FABRICS[topology->fabric]));
+    json_put(&pool, root, "peer_links", list_pairs(&writer, describe_link));
+    json_put(&pool, root, "gpudirect",
              list_items(&writer, machine->device_count, describe_nearest_nic));
-    json_put(&writer.json, root, "gpudirect_pairs", list_pairs(&writer, describe_gpudirect));
-    json_put(&writer.json, root, "gpudirect_failures",
-             list_pairs(&writer, describe_gpudirect_failure));
-    json_put(&writer.json, root, "gpudirect_untried",
-             json_pack("s?", gpudirect_untried(topology, &writer.pool)));
-    json_put(&writer.json, root, "gpudirect_cut_off", json_boolean(topology->gpudirect.cut_off));
-    json_put(&writer.json, root, "findings",
+    json_put(&pool, root, "gpudirect_pairs", list_pairs(&writer, describe_gpudirect));
+    json_put(&pool, root, "gpudirect_failures", list_pairs(&writer, describe_gpudirect_failure));
+    json_put(&pool, root, "gpudirect_untried", json_pack("s?", gpudirect_untried(topology, &pool)));
+    json_put(&pool, root, "gpudirect_cut_off", json_boolean(topology->gpudirect.cut_off));
+    json_put(&pool, root, "findings",
              list_items(&writer, input->judgement.finding_count, describe_finding));
     if (input->claim)
-        json_put(&writer.json, root, "paths", list_pairs(&writer, describe_path));
+        json_put(&pool, root, "paths", list_pairs(&writer, describe_path));
     if (explain)
-        json_put(&writer.json, root, "pairs", list_pairs(&writer, describe_sharing));
+        json_put(&pool, root, "pairs", list_pairs(&writer, describe_sharing));
 
-    writer.json.failed |= writer.pool.exhausted;
-    pool_free(&writer.pool);
-    return json_finish(&writer.json, root, stream, error);
+    json_print(&pool, root, stream);
+    return writer_finish(&pool, error);
 }

@@ -1,6 +1,7 @@
 /* The text report: the verdict and the findings, and then the order of the rest. */
 #include "analyze/write/report/text.h"
 
+#include "analyze/write/output.h"
 #include "analyze/write/report/report.h"
 #include "analyze/write/words/findings.h"
 
@@ -169,7 +170,5 @@ int report_write_text(const struct input *input, bool explain, FILE *stream, str
     if (explain)
         print_explanations(&page);
 
-    const int status = pool_check(&page.pool, error);
-    pool_free(&page.pool);
-    return status;
+    return writer_finish(&page.pool, error);
 }
