@@ -4,7 +4,8 @@
 
 #include "data/lib/pool.h"
 
-#include <stdio.h>
+/* With `new` for each `old`. Neither may be empty. */
+const char *text_replace(const char *text, const char *old, const char *new, struct pool *pool);
 
 /*
  * The result is safe between tags and inside an attribute in double quotes, but not in a comment
@@ -12,7 +13,6 @@
  * forbids become '?', and NULL is the empty text.
  */
 const char *markup_text(const char *text, struct pool *pool);
-void markup_write(FILE *stream, const char *text);
 
 /* One quoted word of a POSIX shell. */
 const char *shell_word(const char *text, struct pool *pool);

@@ -101,15 +101,12 @@ static int find_addresses(struct writer *writer, struct error *error)
     return 0;
 }
 
-static void write_comment(FILE *stream, const char *text, struct pool *pool)
+static void write_comment(struct export_job *job, const char *text)
 {
-    fputs("<!-- ", stream);
-    for (const char *c = markup_text(text, pool); *c; c++) {
-        fputc(*c, stream);
-        if (c[0] == '-' && c[1] == '-') /* XML forbids two in a comment */
-            fputc(' ', stream);
-    }
-    fputs(" -->\n", stream);
+    text = markup_text(text, &job->pool);
+    while (strstr(text, "--")) /* XML forbids two in a comment */
+        text = text_replace(text, "--", "- -", &job->pool);
+    fprintf(job->stream, "<!-- %s -->\n", text);
 }
 
 static void write_link(FILE *stream, struct pci_link link)
@@ -143,7 +140,7 @@ static void write_device(struct writer *writer, size_t index, struct pci_link li
                 device->pci_device);
     write_link(job->stream, link);
     fputs("/> ", job->stream);
-    write_comment(job->stream, export_names(job, &ports), &job->pool);
+    write_comment(job, export_names(job, &ports));
     writer->element_count++;
 }
 
@@ -211,7 +208,7 @@ static void open_switch(struct writer *writer, const char *address,
     write_ids(job->stream, address, shown);
     write_link(job->stream, link);
     fputs("> ", job->stream);
-    write_comment(job->stream, remark, &job->pool);
+    write_comment(job, remark);
     writer->element_count++;
 }
 
@@ -395,7 +392,7 @@ static int write_file(struct export_job *job, const struct dialect *dialect, str
         return -1;
 
     fprintf(job->stream, "<system version=\"%d\">\n  ", dialect->version);
-    write_comment(job->stream, export_origin(job), &job->pool);
+    write_comment(job, export_origin(job));
     if (writer.needs_vfs_apart)
         fputs("  <!-- Use this file with NCCL_IB_MERGE_VFS=0 -->\n", job->stream);
     write_cpus(&writer);

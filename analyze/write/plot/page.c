@@ -18,9 +18,9 @@ void page_element(struct web_page *page, const char *tag, const char *format, ..
     struct pool pool = {0};
     va_list arguments;
     va_start(arguments, format);
-    fprintf(page->output.stream, "<%s>", tag);
-    markup_write(page->output.stream, pool_vprintf(&pool, format, arguments));
-    fprintf(page->output.stream, "</%.*s>\n", (int)strcspn(tag, " "), tag);
+    fprintf(page->output.stream, "<%s>%s</%.*s>\n", tag,
+            markup_text(pool_vprintf(&pool, format, arguments), &pool), (int)strcspn(tag, " "),
+            tag);
     va_end(arguments);
     page->gallery->pool.exhausted |= pool.exhausted;
     pool_free(&pool);
