@@ -8,16 +8,18 @@ enum {
 
 #define SAY(...) pool_printf(pool, __VA_ARGS__)
 
-static void write_cell(struct web_page *page, const char *result, const char *words, size_t row,
-                       struct pool *pool)
+/* It links to the failure of that row, unless this is NO_INDEX. */
+static void write_cell(struct web_page *page, const char *result, const char *words, size_t row)
 {
-    page_markup(page, SAY("<td class=\"%s\">%s</td>", result,
-                          row == NO_INDEX ? words : SAY("<a href=\"#row%zu\">%s</a>", row, words)));
+    if (row == NO_INDEX)
+        fprintf(page->stream, "<td class=\"%s\">%s</td>", result, words);
+    else
+        fprintf(page->stream, "<td class=\"%s\"><a href=\"#row%zu\">%s</a></td>", result, row,
+                words);
 }
 
 static void write_row(struct web_page *page, const struct summary *run, size_t row)
 {
-    struct pool scratch = {0}, *pool = &scratch;
     const bool has_host = run->host && *run->host, fails = run->outcome == OUTCOME_FAIL;
     page_markup(page, "<tr><th>");
     page_element(page, "span", "%s", has_host ? run->host : run->name);
@@ -25,16 +27,14 @@ static void write_row(struct web_page *page, const struct summary *run, size_t r
         page_element(page, "small", "%s", summary_short_name(run));
     page_markup(page, "</th>");
     write_cell(page, OUTCOME_NAMES[run->outcome], OUTCOME_NAMES[run->outcome],
-               fails ? row : NO_INDEX, pool);
+               fails ? row : NO_INDEX);
     for (enum topic topic = TOPIC_DEVICES; topic < TOPIC_COUNT; topic++) {
         const enum check_result result = judgement_check(&run->judgement, topic);
         write_cell(page, CHECK_RESULT_NAMES[result],
                    result == CHECK_UNCHECKED ? "–" : CHECK_RESULT_NAMES[result],
-                   fails && result == CHECK_FAIL ? row : NO_INDEX, pool);
+                   fails && result == CHECK_FAIL ? row : NO_INDEX);
     }
     page_markup(page, "</tr>\n");
-    page->gallery->pool.exhausted |= pool->exhausted;
-    pool_free(pool);
 }
 
 /* The rows from `first` up to `end`. The head of the first grid counts each check's failures. */
@@ -145,11 +145,6 @@ static struct device_set write_findings(struct web_page *page, const struct summ
     return named;
 }
 
-static const char *or_dash(const char *text)
-{
-    return text && *text ? text : "–";
-}
-
 /* With none named it lists them all, which tells the vendor the machine, and what is missing. */
 static void write_devices(struct web_page *page, const struct summary *run, struct device_set named)
 {
@@ -159,11 +154,9 @@ static void write_devices(struct web_page *page, const struct summary *run, stru
     const size_t count = device_set_count(&named);
     if (count == 0)
         return;
-    if (count > MOST_DEVICES_UNFOLDED) {
-        page_markup(page, "<details>");
-        page_element(page, "summary", "Bus ids, UUIDs and firmware of %s %zu devices",
-                     is_all ? "its" : "these", count);
-    }
+    if (count > MOST_DEVICES_UNFOLDED)
+        page_fold(page, pool_printf(page->pool, "Bus ids, UUIDs and firmware of %s %zu devices",
+                                    is_all ? "its" : "these", count));
     page_table(page, (const char *[]){"Device", "Bus id", "UUID", "Firmware", NULL});
     FOR_EACH_DEVICE (i, &named) {
         const struct figure *firmware = figure_of_device(
@@ -173,7 +166,7 @@ static void write_devices(struct web_page *page, const struct summary *run, stru
                                      firmware ? firmware->text : NULL};
         page_markup(page, "<tr>");
         for (size_t cell = 0; cell < COUNT_OF(cells); cell++)
-            page_element(page, "td", "%s", or_dash(cells[cell]));
+            page_cell(page, "td", cells[cell]);
         page_markup(page, "</tr>\n");
     }
     page_end_table(page);
@@ -193,19 +186,13 @@ static void write_failure(struct web_page *page, const struct summary *run, size
     page_element(page, "p class=\"source\"", "%s", facts);
     write_devices(page, run, write_findings(page, run, pool));
     page_markup(page, "</section>\n");
-    page->gallery->pool.exhausted |= pool->exhausted;
+    page->pool->exhausted |= pool->exhausted;
     pool_free(pool);
-}
-
-static void fold(struct web_page *page, const char *summary)
-{
-    page_markup(page, "<details>");
-    page_element(page, "summary", "%s", summary);
 }
 
 void write_acceptance(struct web_page *page, const struct fleet *fleet)
 {
-    struct pool *pool = &page->gallery->pool;
+    struct pool *pool = page->pool;
     const struct run_list *rows = &fleet->rows;
     const size_t failed = fleet_count(fleet, OUTCOME_FAIL),
                  passed = fleet_count(fleet, OUTCOME_PASS);
@@ -215,10 +202,10 @@ void write_acceptance(struct web_page *page, const struct fleet *fleet)
     if (shown > 0)
         write_grid(page, rows, 0, shown);
     if (shown < rows->count) {
-        fold(page, shown + passed == rows->count
-                       ? SAY("The %zu machines that pass", passed)
-                       : SAY("The other %zu machines, of which %zu fail", rows->count - shown,
-                             failed > shown ? failed - shown : 0));
+        page_fold(page, shown + passed == rows->count
+                            ? SAY("The %zu machines that pass", passed)
+                            : SAY("The other %zu machines, of which %zu fail", rows->count - shown,
+                                  failed > shown ? failed - shown : 0));
         write_grid(page, rows, shown, rows->count);
         page_markup(page, "</details>\n");
     }
@@ -229,7 +216,8 @@ void write_acceptance(struct web_page *page, const struct fleet *fleet)
         page_element(page, "h2", "Failures, worst first");
     for (size_t i = 0; i < failed; i++) {
         if (i == MOST_FAILURES_IN_FULL)
-            fold(page, SAY("The failures of %s", pool_counted(pool, failed - i, "more machine")));
+            page_fold(page,
+                      SAY("The failures of %s", pool_counted(pool, failed - i, "more machine")));
         write_failure(page, rows->items[i], i);
     }
     page_markup(page, failed > MOST_FAILURES_IN_FULL ? "</details>\n" : "");

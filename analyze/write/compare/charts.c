@@ -48,8 +48,7 @@ static bool chart_side_by_side(struct chart *chart, const void *subject)
     chart_note(chart,
                "Each bar is a median over devices and runs, and starts at zero. Higher is better.");
     if (count < columns->count)
-        chart_note(chart, pool_printf(&chart->pool, "The table has %zu more columns.",
-                                      columns->count - count));
+        chart_note(chart, "The table has %zu more columns.", columns->count - count);
     return panels > 0 && count > 1;
 }
 
@@ -64,36 +63,10 @@ static const char *page_title(const struct fleet *fleet, struct pool *pool)
                        pool_counted(pool, fleet->rows.count, fleet->golden ? "run" : "machine"));
 }
 
-/* The gallery's first `histories` pictures go with the changes, and the rest with the table. */
-static int write_page(const struct comparison *comparison, struct gallery *gallery,
-                      size_t histories, struct error *error)
+static void write_body(struct web_page *page, const void *comparison)
 {
-    const struct fleet *fleet = comparison->fleet;
-    struct web_page page;
-    if (page_open(&page, gallery, page_title(fleet, &gallery->pool), fleet_has_simulated_run(fleet),
-                  error) < 0)
-        return -1;
-    struct sheet sheet = {.page = &page};
-    write_overview(&sheet, comparison);
-    write_acceptance(&page, fleet);
-    write_doubts(&sheet, comparison);
-    int result = page_pictures(&page, 0, histories, error);
-    if (fleet_has_history(fleet))
-        write_differences(&sheet, comparison);
-    write_side_by_side(&sheet, comparison);
-    if (result == 0)
-        result = page_pictures(&page, histories, gallery->picture_count, error);
-    write_unchecked(&sheet, comparison);
-    write_details(&sheet, comparison);
-    write_shapes(&sheet, comparison);
-    if (!fleet_has_history(fleet))
-        write_differences(&sheet, comparison);
-    gallery->pool.exhausted |= sheet.pool.exhausted;
-    pool_free(&sheet.pool);
-    if (result == 0)
-        return page_commit(&page, "compare", error);
-    output_discard(&page.output);
-    return -1;
+    write_comparison(&(struct sheet){.stream = page->stream, .page = page, .pool = page->pool},
+                     comparison);
 }
 
 static const char *describe_sources(const struct fleet *fleet, struct pool *pool)
@@ -114,14 +87,15 @@ static const char *describe_sources(const struct fleet *fleet, struct pool *pool
 int comparison_draw(const struct comparison *comparison, struct gallery *gallery,
                     const char *folder, struct error *error)
 {
-    if (gallery_open(gallery, folder, describe_sources(comparison->fleet, &gallery->pool), error) <
-            0 ||
-        gallery_draw(gallery, "history", chart_history, comparison, error) < 0)
-        return -1;
-    const size_t histories = gallery->picture_count;
-    if (gallery_draw(gallery, "side-by-side", chart_side_by_side, comparison, error) < 0 ||
-        write_page(comparison, gallery, histories, error) < 0)
-        return -1;
-    gallery_announce(gallery, "compare");
-    return 0;
+    static const struct chart_kind CHARTS[] = {
+        {"history", chart_history, NULL}, {"side-by-side", chart_side_by_side, NULL}, {0}};
+    const struct fleet *fleet = comparison->fleet;
+    const struct page_plan plan = {.name = "compare",
+                                   .title = page_title(fleet, &gallery->pool),
+                                   .source = describe_sources(fleet, &gallery->pool),
+                                   .is_simulated = fleet_has_simulated_run(fleet),
+                                   .charts = CHARTS,
+                                   .write_body = write_body,
+                                   .subject = comparison};
+    return page_publish(&plan, gallery, folder, error);
 }

@@ -21,20 +21,19 @@ typedef int comparison_writer(const struct comparison *comparison, FILE *stream,
 /* The gate's text is a line for each run, and errors go to standard error. */
 comparison_writer comparison_write_text, comparison_write_json, comparison_write_csv,
     gate_write_text, gate_write_json;
-/* The charts and compare.html. The gallery has its formats chosen, and is not open yet. */
+/* The charts and compare.html. The gallery has only its formats chosen. */
 int comparison_draw(const struct comparison *comparison, struct gallery *gallery,
                     const char *folder, struct error *error);
 
-/* The sections that the text and the page have in common. */
-void write_overview(struct sheet *sheet, const struct comparison *comparison);
-void write_doubts(struct sheet *sheet, const struct comparison *comparison);
-void write_differences(struct sheet *sheet, const struct comparison *comparison);
-void write_side_by_side(struct sheet *sheet, const struct comparison *comparison);
-void write_unchecked(struct sheet *sheet, const struct comparison *comparison);
-void write_details(struct sheet *sheet, const struct comparison *comparison);
-void write_shapes(struct sheet *sheet, const struct comparison *comparison);
+/* All sections in their order, as text or on the page. */
+void write_comparison(struct sheet *sheet, const struct comparison *comparison);
+void write_overview(struct sheet *sheet, const struct fleet *fleet);
+void write_doubts(struct sheet *sheet, const struct fleet *fleet);
+void write_unchecked(struct sheet *sheet, const struct fleet *fleet);
+void write_side_by_side(struct sheet *sheet, const struct columns *columns);
+void write_details(struct sheet *sheet, const struct columns *columns);
 /* Only in the text. */
-void write_failures(struct sheet *sheet, const struct comparison *comparison);
+void write_failures(struct sheet *sheet, const struct fleet *fleet);
 /* Only on the page: the grid of machines by checks, and all that a vendor needs of each failure. */
 void write_acceptance(struct web_page *page, const struct fleet *fleet);
 chart_filler chart_history; /* of a struct comparison */

@@ -1,8 +1,8 @@
 /* What compare says first: how the machines came out, and why. */
 #include "analyze/write/compare/compare.h"
+#include "analyze/write/prose.h"
 #include "analyze/write/words/findings.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum {
@@ -51,52 +51,40 @@ static void write_steps(struct sheet *sheet, const struct fleet *fleet)
     }
     if (after)
         sheet_paragraph(
-            sheet,
-            pool_printf(&sheet->pool, "The rates of %s differ from those of its run before%s.",
-                        summary_row_name(after, &sheet->pool),
-                        steps > 1
-                            ? pool_printf(&sheet->pool, ", which is one of %zu such steps", steps)
-                            : ""));
+            sheet, "The rates of %s differ from those of its run before%s.",
+            summary_row_name(after, sheet->pool),
+            steps > 1 ? pool_printf(sheet->pool, ", which is one of %zu such steps", steps) : "");
 }
 
-void write_overview(struct sheet *sheet, const struct comparison *comparison)
+void write_overview(struct sheet *sheet, const struct fleet *fleet)
 {
-    const struct fleet *fleet = comparison->fleet;
-    struct pool *pool = &sheet->pool;
+    struct pool *pool = sheet->pool;
     const size_t errors = fleet_count(fleet, OUTCOME_ERROR),
                  runs = fleet->runs.count + fleet->unreadable.count;
     size_t alone = 0;
     for (size_t i = 0; i < fleet->rows.count; i++)
         alone +=
             !fleet->rows.items[i]->held_against && fleet->rows.items[i]->outcome != OUTCOME_ERROR;
-    const char *unchecked = never_checked(fleet, pool);
-    sheet_lead(sheet,
-               pool_join(pool, word_results(fleet, alone, pool), " ",
-                         *unchecked ? pool_printf(pool, "%c%s.", toupper((unsigned char)*unchecked),
-                                                  unchecked + 1)
-                                    : ""));
+    sheet_paragraph(sheet, "%s",
+                    pool_join(pool, word_results(fleet, alone, pool), " ",
+                              as_sentence(never_checked(fleet, pool), pool)));
     if (fleet->golden)
         sheet_paragraph(sheet,
-                        pool_printf(pool,
-                                    "The baseline is %s. A rate may be %g%% below it, or as "
-                                    "much as the noise explains.",
-                                    summary_row_name(fleet->golden, pool), 100 * fleet->tolerance));
+                        "The baseline is %s. A rate may be %g%% below it, or as "
+                        "much as the noise explains.",
+                        summary_row_name(fleet->golden, pool), 100 * fleet->tolerance);
     if (fleet->rows.count < runs)
-        sheet_paragraph(
-            sheet,
-            pool_printf(pool, "There are %zu runs of %s, and a machine is judged by its latest.",
-                        runs, pool_counted(pool, fleet->rows.count, "machine")));
+        sheet_paragraph(sheet, "There are %zu runs of %s, and a machine is judged by its latest.",
+                        runs, pool_counted(pool, fleet->rows.count, "machine"));
     write_steps(sheet, fleet);
     if (alone > 0)
-        sheet_paragraph(
-            sheet,
-            pool_printf(pool,
+        sheet_paragraph(sheet,
                         "%s another of its SKU. To check against a good machine, pass --baseline "
                         "GOLDEN; if the inputs name no SKU but are of one, pass --sku NAME.",
                         alone + errors == fleet->rows.count
                             ? "No machine was compared with"
                             : pool_printf(pool, "%s could not be compared with",
-                                          pool_counted(pool, alone, "machine"))));
+                                          pool_counted(pool, alone, "machine")));
 }
 
 const char *failed_checks(const struct summary *run, struct pool *pool)
@@ -110,7 +98,7 @@ const char *failed_checks(const struct summary *run, struct pool *pool)
 
 static void write_failure(struct sheet *sheet, const struct summary *run)
 {
-    struct pool *pool = &sheet->pool;
+    struct pool *pool = sheet->pool;
     const char *subject =
         pool_join(pool, summary_row_name(run, pool), " fails ", failed_checks(run, pool));
     for (size_t i = 0; i < run->judgement.finding_count; i++) {
@@ -139,24 +127,24 @@ static void write_failures_in_brief(struct sheet *sheet, struct summary *const *
         size_t alike = 0;
         for (size_t i = first; !is_listed[topics] && i < count; i++)
             if (failed_topics(rows[i]) == topics && alike++ < MOST_FAILURES_IN_FULL)
-                names = pool_join(&sheet->pool, names, ", ",
+                names = pool_join(sheet->pool, names, ", ",
                                   rows[i]->host ? rows[i]->host : rows[i]->path);
         is_listed[topics] = true;
         if (alike > 0)
             sheet_entry(
                 sheet,
-                pool_printf(&sheet->pool, "%zu more fail%s %s", alike, alike == 1 ? "s" : "",
-                            failed_checks(rows[first], &sheet->pool)),
-                pool_join(&sheet->pool, names, ", ", alike > MOST_FAILURES_IN_FULL ? "..." : ""),
+                pool_printf(sheet->pool, "%zu more fail%s %s", alike, alike == 1 ? "s" : "",
+                            failed_checks(rows[first], sheet->pool)),
+                pool_join(sheet->pool, names, ", ", alike > MOST_FAILURES_IN_FULL ? "..." : ""),
                 true);
     }
     sheet_paragraph(sheet, "--format csv and -o DIR give every machine with its reasons.");
 }
 
-void write_failures(struct sheet *sheet, const struct comparison *comparison)
+void write_failures(struct sheet *sheet, const struct fleet *fleet)
 {
-    struct summary *const *rows = comparison->fleet->rows.items;
-    const size_t count = fleet_count(comparison->fleet, OUTCOME_FAIL);
+    struct summary *const *rows = fleet->rows.items;
+    const size_t count = fleet_count(fleet, OUTCOME_FAIL);
     if (count > 0)
         sheet_heading(sheet, "Failures, worst first");
     for (size_t i = 0; i < count && i < MOST_FAILURES_IN_FULL; i++)
@@ -192,13 +180,13 @@ static struct gap find_gap(const struct run_list *rows, enum topic topic, struct
 }
 
 /* Checks that are missing alike share an entry. */
-void write_unchecked(struct sheet *sheet, const struct comparison *comparison)
+void write_unchecked(struct sheet *sheet, const struct fleet *fleet)
 {
-    struct pool *pool = &sheet->pool;
+    struct pool *pool = sheet->pool;
     struct gap gaps[TOPIC_COUNT];
     bool has_heading = false;
     for (enum topic topic = TOPIC_DEVICES; topic < TOPIC_COUNT; topic++)
-        gaps[topic] = find_gap(&comparison->fleet->rows, topic, pool);
+        gaps[topic] = find_gap(&fleet->rows, topic, pool);
     for (enum topic topic = TOPIC_DEVICES; topic < TOPIC_COUNT; topic++) {
         const struct gap gap = gaps[topic];
         const char *checks = "";
@@ -251,20 +239,19 @@ static void write_other_findings(struct sheet *sheet, const struct fleet *fleet)
     if (count > 0)
         sheet_heading(sheet, "Findings that fail no machine");
     for (const struct listed_finding *item = list; item < list + count; item++)
-        sheet_entry(sheet, and_more(item->run, item->others, &sheet->pool), item->text, false);
+        sheet_entry(sheet, and_more(item->run, item->others, sheet->pool), item->text, false);
     if (left_out > 0)
-        sheet_paragraph(sheet, pool_printf(&sheet->pool, "--format json has %zu more.", left_out));
+        sheet_paragraph(sheet, "--format json has %zu more.", left_out);
 }
 
-void write_doubts(struct sheet *sheet, const struct comparison *comparison)
+void write_doubts(struct sheet *sheet, const struct fleet *fleet)
 {
-    const struct fleet *fleet = comparison->fleet;
     const size_t first = fleet_count(fleet, OUTCOME_FAIL),
                  count = fleet_count(fleet, OUTCOME_ERROR);
     if (count > 0)
         sheet_heading(sheet, "Unreadable or incomplete");
     for (size_t i = first; i < first + count; i++)
-        sheet_entry(sheet, summary_row_name(fleet->rows.items[i], &sheet->pool),
-                    outcome_reason(fleet->rows.items[i], &sheet->pool), true);
+        sheet_entry(sheet, summary_row_name(fleet->rows.items[i], sheet->pool),
+                    outcome_reason(fleet->rows.items[i], sheet->pool), true);
     write_other_findings(sheet, fleet);
 }

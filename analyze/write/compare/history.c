@@ -166,13 +166,13 @@ static void write_marks(const struct history *history, bool *stepped)
             continue;
         chart_row(chart, "mark", pool_printf(pool, "%zu", marks), place_of(history, run),
                   (double)machine + 1);
-        chart_note(chart, pool_printf(pool, "%zu. %s, %s. %s.", marks, machine_name(run, pool),
-                                      run->started ? run->started : summary_short_name(run),
-                                      pool_join(pool, step, ". Changed with it: ", facts)));
+        chart_note(chart, "%zu. %s, %s. %s.", marks, machine_name(run, pool),
+                   run->started ? run->started : summary_short_name(run),
+                   pool_join(pool, step, ". Changed with it: ", facts));
     }
     if (marks > MOST_MARKS)
-        chart_note(chart, pool_printf(pool, "The text has %s.",
-                                      pool_counted(pool, marks - MOST_MARKS, "more change")));
+        chart_note(chart, "The text has %s.",
+                   pool_counted(pool, marks - MOST_MARKS, "more change"));
 }
 
 bool chart_history(struct chart *chart, const void *subject)
@@ -185,10 +185,9 @@ bool chart_history(struct chart *chart, const void *subject)
     find_span(&history);
     if (history.most_runs < LEAST_RUNS)
         return false;
-    chart_title(chart,
-                pool_printf(pool, "%s over time",
-                            history.count == 1 ? machine_name(history.machines[0], pool)
-                                               : pool_counted(pool, history.count, "machine")));
+    chart_title(chart, "%s over time",
+                history.count == 1 ? machine_name(history.machines[0], pool)
+                                   : pool_counted(pool, history.count, "machine"));
     bool is_wanted[FIGURE_KIND_COUNT] = {0};
     write_marks(&history, is_wanted);
     for (size_t i = 0; i < COUNT_OF(ALWAYS); i++)
@@ -206,12 +205,10 @@ bool chart_history(struct chart *chart, const void *subject)
                           : pool_printf(pool, "run %zu", i ? history.most_runs : 1),
                   0);
     chart_row(chart, "size", NULL, history.count > 1 && history.named > 0, (double)panels, 0);
-    chart_note(
-        chart,
-        pool_printf(pool, "Each point is the worst device or link of a run.%s%s",
-                    history.named < history.count ? " The grey lines are the other machines." : "",
-                    history.left_out > 0
-                        ? pool_printf(pool, " %zu more are not drawn.", history.left_out)
-                        : ""));
+    chart_note(chart, "Each point is the worst device or link of a run.%s%s",
+               history.named < history.count ? " The grey lines are the other machines." : "",
+               history.left_out > 0
+                   ? pool_printf(pool, " %zu more are not drawn.", history.left_out)
+                   : "");
     return panels > 0;
 }

@@ -29,7 +29,7 @@ struct node_pairs pair_nodes(const struct summary *from, const struct summary *t
 static void write_mapping(struct sheet *sheet, const struct summary *from, const struct summary *to,
                           const uint16_t *counterpart)
 {
-    struct pool *pool = &sheet->pool, scratch = {0};
+    struct pool *pool = sheet->pool, scratch = {0};
     const struct node_pairs nodes = pair_nodes(from, to, counterpart);
     const char *text = "";
     for (size_t d = 0; d < from->device_count; d++)
@@ -56,14 +56,14 @@ static void write_spread(struct sheet *sheet, const struct shape *shape)
     for (size_t i = 0; i < COUNT_OF(HEADINGS); i++)
         sheet_cell(sheet, &grid, HEADINGS[i]);
     for (enum figure_kind kind = 0; kind < FIGURE_KIND_COUNT; kind++) {
-        const struct spread spread = shape_spread(shape, kind, &sheet->pool);
+        const struct spread spread = shape_spread(shape, kind, sheet->pool);
         const double values[] = {spread.lowest, spread.low, spread.median, spread.high,
                                  spread.highest};
         if (isnan(spread.median) || is_stated(kind) || FIGURE_KINDS[kind].is_detail)
             continue;
-        sheet_cell(sheet, &grid, figure_heading(kind, &sheet->pool));
+        sheet_cell(sheet, &grid, figure_heading(kind, sheet->pool));
         for (size_t i = 0; i < COUNT_OF(values); i++)
-            sheet_cell(sheet, &grid, figure_text(kind, values[i], &sheet->pool));
+            sheet_cell(sheet, &grid, figure_text(kind, values[i], sheet->pool));
     }
     if (grid.cell_count > grid.width)
         sheet_table(sheet, &grid);
@@ -74,16 +74,15 @@ static void write_shape(struct sheet *sheet, const struct comparison *comparison
 {
     const struct summary *reference = shape->reference;
     const bool many = shape->runs.count > MOST_RUNS_LISTED;
-    sheet_heading(sheet, pool_printf(&sheet->pool, "Shape %zu: %s of %s", shape->number,
-                                     pool_counted(&sheet->pool, shape->runs.count, "run"),
-                                     shape->sku->name));
+    sheet_heading(sheet, "Shape %zu: %s of %s", shape->number,
+                  pool_counted(sheet->pool, shape->runs.count, "run"), shape->sku->name);
     if (shape->unproven)
         sheet_paragraph(
             sheet,
             "It may be another shape of its SKU in another numbering; the search for one gave up.");
     if (shape->runs.count == 1)
-        sheet_entry(sheet, summary_full_name(reference, &sheet->pool),
-                    pool_printf(&sheet->pool,
+        sheet_entry(sheet, summary_full_name(reference, sheet->pool),
+                    pool_printf(sheet->pool,
                                 "%s; NUMA nodes: %s; shared uplinks: %s; GPU links: %s",
                                 reference->parts[PART_DEVICES], reference->parts[PART_NODES],
                                 reference->parts[PART_UPLINKS], reference->parts[PART_LINKS]),
@@ -101,7 +100,7 @@ static void write_shape(struct sheet *sheet, const struct comparison *comparison
                           shape->runs.items[i]->counterpart);
 }
 
-void write_shapes(struct sheet *sheet, const struct comparison *comparison)
+static void write_shapes(struct sheet *sheet, const struct comparison *comparison)
 {
     const struct fleet *fleet = comparison->fleet;
     /* A run that has a column to itself is fully described there. */
@@ -144,27 +143,23 @@ static void write_difference(struct sheet *sheet, const struct difference *diffe
     const struct summary *before = difference->before, *after = difference->after;
     const bool is_dated = difference->same_machine && after->host && after->started;
     const bool has_figure = has_stepped(difference);
-    const char *runs = pool_printf(&sheet->pool, "%s -> %s", before->name, after->name);
     sheet_heading(
-        sheet, is_dated ? pool_printf(&sheet->pool, "Before and after, on %s at %s: %s",
-                                      after->host, after->started, runs)
-                        : pool_printf(&sheet->pool, "%s: %s",
-                                      difference->same_machine ? "Before and after" : "Differences",
-                                      runs));
+        sheet, "%s%s: %s -> %s", difference->same_machine ? "Before and after" : "Differences",
+        is_dated ? pool_printf(sheet->pool, ", on %s at %s", after->host, after->started) : "",
+        before->name, after->name);
     if (difference->counterpart && before->shape != after->shape) {
         sheet_paragraph(sheet, "As far as both are determined, they have the same shape.");
         write_mapping(sheet, before, after, difference->counterpart);
     }
-    const char *facts = changed_facts(difference, &sheet->pool);
+    const char *facts = changed_facts(difference, sheet->pool);
     for (size_t i = 0; i < difference->change_count; i++)
         if (!is_watched(&difference->changes[i].finding))
-            sheet_paragraph(sheet, difference->changes[i].finding.text);
-    if (!difference->counterpart)
-        sheet_paragraph(
-            sheet, difference->same_machine
-                       ? pool_printf(&sheet->pool, "Now %s.",
-                                     summary_contrast(after, before, AGAINST_EARLIER, &sheet->pool))
-                       : "They do not have the same shape.");
+            sheet_paragraph(sheet, "%s", difference->changes[i].finding.text);
+    if (!difference->counterpart && difference->same_machine)
+        sheet_paragraph(sheet, "Now %s.",
+                        summary_contrast(after, before, AGAINST_EARLIER, sheet->pool));
+    else if (!difference->counterpart)
+        sheet_paragraph(sheet, "They do not have the same shape.");
     else if (before->source == SOURCE_CLAIMED || after->source == SOURCE_CLAIMED)
         sheet_paragraph(sheet, "They have the same shape.");
     else if (!has_figure)
@@ -172,16 +167,15 @@ static void write_difference(struct sheet *sheet, const struct difference *diffe
                                    ? "One is incomplete, so no rates were compared."
                                    : "No rate differs by more than the noise.");
     if (*facts)
-        sheet_paragraph(sheet, pool_printf(&sheet->pool, "%s: %s.",
-                                           !difference->same_machine ? "They also differ in"
-                                           : has_figure              ? "Changed with it"
-                                                                     : "Changed meanwhile",
-                                           facts));
+        sheet_paragraph(sheet, "%s: %s.",
+                        !difference->same_machine ? "They also differ in"
+                        : has_figure              ? "Changed with it"
+                                                  : "Changed meanwhile",
+                        facts);
 }
 
-void write_differences(struct sheet *sheet, const struct comparison *comparison)
+static void write_differences(struct sheet *sheet, const struct fleet *fleet)
 {
-    const struct fleet *fleet = comparison->fleet;
     size_t unchanged = 0, changed = 0;
     for (size_t i = 0; i < fleet->difference_count; i++)
         changed += fleet->differences[i].change_count > 0 || !fleet->differences[i].counterpart;
@@ -201,35 +195,46 @@ void write_differences(struct sheet *sheet, const struct comparison *comparison)
     if (is_long || unchanged > 0)
         sheet_heading(sheet, "Machines recorded more than once");
     if (is_long)
-        sheet_paragraph(
-            sheet,
-            pool_printf(&sheet->pool,
+        sheet_paragraph(sheet,
                         "Something changed between %s of runs; --format json lists them all.",
-                        pool_counted(&sheet->pool, changed - MOST_CHANGES_LISTED, "more pair")));
-    if (unchanged > 0) {
-        sheet_paragraph(
-            sheet, pool_printf(&sheet->pool,
-                               "Nothing changed beyond the noise between the last two runs of %s.",
-                               pool_counted(&sheet->pool, unchanged, "machine")));
-    }
+                        pool_counted(sheet->pool, changed - MOST_CHANGES_LISTED, "more pair"));
+    if (unchanged > 0)
+        sheet_paragraph(sheet, "Nothing changed beyond the noise between the last two runs of %s.",
+                        pool_counted(sheet->pool, unchanged, "machine"));
+}
+
+static void write_chart(struct sheet *sheet, const char *name)
+{
+    if (sheet->page)
+        page_picture(sheet->page, gallery_find(sheet->page->gallery, name));
+}
+
+void write_comparison(struct sheet *sheet, const struct comparison *comparison)
+{
+    const struct fleet *fleet = comparison->fleet;
+    write_overview(sheet, fleet);
+    if (!sheet->page && fleet_has_simulated_run(fleet))
+        sheet_paragraph(sheet, "SIMULATED: no figure of a simulated run was measured on hardware.");
+    if (sheet->page)
+        write_acceptance(sheet->page, fleet);
+    else
+        write_failures(sheet, fleet);
+    write_doubts(sheet, fleet);
+    write_chart(sheet, "history");
+    if (fleet_has_history(fleet))
+        write_differences(sheet, fleet);
+    write_side_by_side(sheet, &comparison->columns);
+    write_chart(sheet, "side-by-side");
+    write_unchecked(sheet, fleet);
+    write_details(sheet, &comparison->columns);
+    write_shapes(sheet, comparison);
+    if (!fleet_has_history(fleet))
+        write_differences(sheet, fleet);
 }
 
 int comparison_write_text(const struct comparison *comparison, FILE *stream, struct error *error)
 {
-    struct sheet sheet = {.stream = stream};
-    write_overview(&sheet, comparison);
-    if (fleet_has_simulated_run(comparison->fleet))
-        sheet_paragraph(&sheet,
-                        "SIMULATED: no figure of a simulated run was measured on hardware.");
-    write_failures(&sheet, comparison);
-    write_doubts(&sheet, comparison);
-    if (fleet_has_history(comparison->fleet))
-        write_differences(&sheet, comparison);
-    write_side_by_side(&sheet, comparison);
-    write_unchecked(&sheet, comparison);
-    write_details(&sheet, comparison);
-    write_shapes(&sheet, comparison);
-    if (!fleet_has_history(comparison->fleet))
-        write_differences(&sheet, comparison);
-    return writer_finish(&sheet.pool, error);
+    struct pool pool = {0};
+    write_comparison(&(struct sheet){.stream = stream, .pool = &pool}, comparison);
+    return writer_finish(&pool, error);
 }

@@ -19,29 +19,30 @@ static const char *print_line(FILE *stream, const char *text, size_t width, size
     return end + strspn(end, " ");
 }
 
-void sheet_lead(struct sheet *sheet, const char *text)
+void sheet_heading(struct sheet *sheet, const char *format, ...)
 {
-    if (sheet->page)
-        page_element(sheet->page, "p class=\"lead\"", "%s", text);
-    else
-        sheet_paragraph(sheet, text);
-}
-
-void sheet_heading(struct sheet *sheet, const char *text)
-{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = pool_vprintf(sheet->pool, format, arguments);
+    va_end(arguments);
     if (sheet->page)
         page_element(sheet->page, "h2", "%s", text);
     else
         fprintf(sheet->stream, "\n%s\n", text);
-    sheet->begun = true;
+    sheet->has_heading = true;
 }
 
-void sheet_paragraph(struct sheet *sheet, const char *text)
+void sheet_paragraph(struct sheet *sheet, const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = pool_vprintf(sheet->pool, format, arguments);
+    va_end(arguments);
     if (sheet->page)
-        page_element(sheet->page, "p", "%s", text);
+        page_element(sheet->page, sheet->has_lead ? "p" : "p class=\"lead\"", "%s", text);
     else
-        write_wrapped(sheet->stream, sheet->begun ? "  " : "", text);
+        write_wrapped(sheet->stream, sheet->has_heading ? "  " : "", text);
+    sheet->has_lead = true;
 }
 
 void sheet_entry(struct sheet *sheet, const char *subject, const char *text, bool fault)
@@ -57,11 +58,7 @@ void sheet_entry(struct sheet *sheet, const char *subject, const char *text, boo
 
 void sheet_cell(struct sheet *sheet, struct grid *grid, const char *text)
 {
-    const char **cells = pool_grow(&sheet->pool, grid->cells, grid->cell_count, sizeof *cells);
-    if (!cells)
-        return;
-    grid->cells = cells;
-    cells[grid->cell_count++] = text;
+    POOL_APPEND(sheet->pool, grid->cells, grid->cell_count, text);
 }
 
 static size_t column_letters(const struct grid *grid, size_t column)
@@ -102,8 +99,8 @@ static void print_row(FILE *stream, const char **cells, const struct block *bloc
 /* A table too wide for a terminal goes on below, with its headings again. */
 static void print_table(struct sheet *sheet, const struct grid *grid)
 {
-    size_t *widths = pool_alloc(&sheet->pool, grid->width, sizeof *widths);
-    const char **row = pool_alloc(&sheet->pool, grid->width, sizeof *row);
+    size_t *widths = pool_alloc(sheet->pool, grid->width, sizeof *widths);
+    const char **row = pool_alloc(sheet->pool, grid->width, sizeof *row);
     if (!widths || !row)
         return;
     for (size_t i = 0; i < grid->width; i++)

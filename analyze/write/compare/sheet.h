@@ -5,10 +5,10 @@
 #include "analyze/write/plot/page.h"
 
 struct sheet {
-    FILE *stream;          /* for plain text */
-    struct web_page *page; /* or else this */
-    struct pool pool;      /* check it at the end, and free it */
-    bool begun;
+    FILE *stream;
+    struct web_page *page; /* NULL for plain text */
+    struct pool *pool;
+    bool has_lead, has_heading;
 };
 
 /* The first row and the first column are headings. A row with only that heads those below it. */
@@ -17,9 +17,9 @@ struct grid {
     size_t cell_count, width;
 };
 
-void sheet_lead(struct sheet *sheet, const char *text); /* the first paragraph, with the news */
-void sheet_heading(struct sheet *sheet, const char *text);
-void sheet_paragraph(struct sheet *sheet, const char *text);
+void sheet_heading(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The first one has the news, and stands out on a page. */
+void sheet_paragraph(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2, 3);
 /* A text under its subject, such as a run. In plain text, NULL continues the last subject. */
 void sheet_entry(struct sheet *sheet, const char *subject, const char *text, bool fault);
 /* Cells fill the grid row by row. */

@@ -68,22 +68,21 @@ static void add_fact(struct sheet *sheet, struct grid *grid, const struct column
 {
     sheet_cell(sheet, grid, title);
     for (size_t i = 0; i < columns->count; i++)
-        sheet_cell(sheet, grid, fact ? fact(&columns->items[i], &sheet->pool) : "");
+        sheet_cell(sheet, grid, fact ? fact(&columns->items[i], sheet->pool) : "");
 }
 
 static void add_figure(struct sheet *sheet, struct grid *grid, const struct columns *columns,
                        enum figure_kind kind)
 {
     sheet_cell(sheet, grid,
-               pool_printf(&sheet->pool, "%s%s", is_lead(kind) ? "  " : "",
-                           figure_heading(kind, &sheet->pool)));
+               pool_printf(sheet->pool, "%s%s", is_lead(kind) ? "  " : "",
+                           figure_heading(kind, sheet->pool)));
     for (size_t i = 0; i < columns->count; i++)
-        sheet_cell(sheet, grid, figure_with_ratio(columns, i, kind, &sheet->pool));
+        sheet_cell(sheet, grid, figure_with_ratio(columns, i, kind, sheet->pool));
 }
 
-void write_side_by_side(struct sheet *sheet, const struct comparison *comparison)
+void write_side_by_side(struct sheet *sheet, const struct columns *columns)
 {
-    const struct columns *columns = &comparison->columns;
     struct grid grid = {.width = columns->count + 1};
     const char *purpose = NULL;
     bool any_figure = false;
@@ -108,10 +107,9 @@ void write_side_by_side(struct sheet *sheet, const struct comparison *comparison
                                "measured. (2.0x) is twice the first column.");
 }
 
-void write_details(struct sheet *sheet, const struct comparison *comparison)
+void write_details(struct sheet *sheet, const struct columns *columns)
 {
     static const char *const PARTS[] = {"Devices", "NUMA nodes", "Shared uplinks", "GPU links"};
-    const struct columns *columns = &comparison->columns;
     if (columns->count == 0)
         return;
     struct grid grid = {.width = columns->count + 1};

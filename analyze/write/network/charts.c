@@ -132,15 +132,12 @@ static bool chart_ports(struct chart *chart, const void *subject)
         outline(chart, &matrix, &network->planes[plane]);
     for (size_t leaf = 0; leaf < network->leaf_count; leaf++)
         outline(chart, &matrix, &network->leaves[leaf]);
-    chart_note(chart,
-               pool_printf(&chart->pool,
-                           "Outlined: a plane or a leaf. Grey: no answer. White: not tried.%s",
-                           matrix.per_line == 1
-                               ? ""
-                               : pool_printf(&chart->pool,
-                                             " A line is %zu ports, named after the first; a "
-                                             "cell is the lower quartile of its pairs.",
-                                             matrix.per_line)));
+    chart_note(chart, "Outlined: a plane or a leaf. Grey: no answer. White: not tried.%s",
+               matrix.per_line == 1 ? ""
+                                    : pool_printf(&chart->pool,
+                                                  " A line is %zu ports, named after the first; a "
+                                                  "cell is the lower quartile of its pairs.",
+                                                  matrix.per_line));
     return true;
 }
 
@@ -248,35 +245,37 @@ static bool chart_hosts(struct chart *chart, const void *subject)
     return true;
 }
 
-int network_draw(const struct network *network, struct gallery *gallery, const char *folder,
-                 struct error *error)
+static void write_body(struct web_page *page, const void *subject)
 {
-    struct pool *pool = &gallery->pool;
-    struct web_page page;
+    const struct network *network = subject;
     const char *setting = network_nccl_setting(network);
-    if (gallery_open(gallery, folder, network_summary(network, pool), error) ||
-        gallery_draw(gallery, "network-hosts", chart_hosts, network, error) ||
-        gallery_draw(gallery, "network-ports", chart_ports, network, error) ||
-        page_open(&page, gallery, "The network", network_is_simulated(network), error))
-        return -1;
-    page_finding(&page, pool_printf(pool, "Verdict: %s", verdict_name(network->verdict)),
-                 network_reason(network, pool), network->verdict == VERDICT_FAULTY);
+    page_finding(page, pool_printf(page->pool, "Verdict: %s", verdict_name(network->verdict)),
+                 network_reason(network, page->pool), network->verdict == VERDICT_FAULTY);
     for (size_t i = 0; i < size_min(network->finding_count, MOST_PAGE_FINDINGS); i++) {
         const struct network_code_traits *traits = &NETWORK_CODES[network->findings[i].code];
-        page_finding(&page, traits->kind, network->findings[i].text,
+        page_finding(page, traits->kind, network->findings[i].text,
                      traits->verdict == VERDICT_FAULTY);
     }
     if (network->finding_count > MOST_PAGE_FINDINGS)
-        page_element(&page, "p", "The text report has %zu more findings.",
+        page_element(page, "p", "The text report has %zu more findings.",
                      network->finding_count - MOST_PAGE_FINDINGS);
     if (setting)
-        page_finding(&page, setting, NCCL_SETTING_REASON, false);
-    if (page_pictures(&page, 0, gallery->picture_count, error) < 0) {
-        output_discard(&page.output);
-        return -1;
-    }
-    if (page_commit(&page, "network", error) < 0)
-        return -1;
-    gallery_announce(gallery, "network");
-    return 0;
+        page_finding(page, setting, NCCL_SETTING_REASON, false);
+    for (size_t i = 0; i < page->gallery->picture_count; i++)
+        page_picture(page, &page->gallery->pictures[i]);
+}
+
+int network_draw(const struct network *network, struct gallery *gallery, const char *folder,
+                 struct error *error)
+{
+    static const struct chart_kind CHARTS[] = {
+        {"network-hosts", chart_hosts, NULL}, {"network-ports", chart_ports, NULL}, {0}};
+    const struct page_plan plan = {.name = "network",
+                                   .title = "The network",
+                                   .source = network_summary(network, &gallery->pool),
+                                   .is_simulated = network_is_simulated(network),
+                                   .charts = CHARTS,
+                                   .write_body = write_body,
+                                   .subject = network};
+    return page_publish(&plan, gallery, folder, error);
 }

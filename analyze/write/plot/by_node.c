@@ -138,9 +138,7 @@ static double write_panel(struct chart *chart, const struct topology *topology, 
 bool chart_bandwidth(struct chart *chart, const void *subject)
 {
     const struct topology *topology = &((const struct input *)subject)->topology;
-    chart_title(chart,
-                pool_printf(&chart->pool, "Each device's rate with the memory of each %s, GB/s",
-                            place_name(topology)));
+    chart_title(chart, "Each device's rate with the memory of each %s, GB/s", place_name(topology));
     double end = write_panel(chart, topology, inward_rate, "Host to device", 0);
     if (machine_count_devices(topology->machine, DEVICE_GPU) > 0)
         end = write_panel(chart, topology, outward_rate, "Device to host", end);
@@ -181,8 +179,7 @@ bool chart_latency(struct chart *chart, const void *subject)
     const struct topology *topology = &((const struct input *)subject)->topology;
     const struct columns columns = choose_columns(topology, ping_time);
     const size_t count = topology->machine->device_count;
-    chart_title(chart, pool_printf(&chart->pool, "Each device's latency to the memory of each %s",
-                                   place_name(topology)));
+    chart_title(chart, "Each device's latency to the memory of each %s", place_name(topology));
     chart_device_rows(chart, topology, &topology->all, (double)columns.count);
     write_columns(chart, topology, &columns, 0);
     for (size_t row = 0; row < count; row++)

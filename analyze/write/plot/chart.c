@@ -91,10 +91,13 @@ void chart_write(const struct chart *chart, FILE *data)
     }
 }
 
-void chart_title(struct chart *chart, const char *title)
+void chart_title(struct chart *chart, const char *format, ...)
 {
-    chart->title = title;
-    chart_row(chart, "title", title, 0);
+    va_list arguments;
+    va_start(arguments, format);
+    chart->title = pool_vprintf(&chart->pool, format, arguments);
+    va_end(arguments);
+    chart_row(chart, "title", chart->title, 0);
 }
 
 const char *text_line_end(const char *text, size_t limit)
@@ -109,8 +112,12 @@ const char *text_line_end(const char *text, size_t limit)
     return after_bracket ? after_bracket : space ? space : end;
 }
 
-void chart_note(struct chart *chart, const char *text)
+void chart_note(struct chart *chart, const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = pool_vprintf(&chart->pool, format, arguments);
+    va_end(arguments);
     while (*text) {
         const char *end = text_line_end(text, NOTE_LETTERS);
         chart_row(chart, "note", pool_printf(&chart->pool, "%.*s", (int)(end - text), text),

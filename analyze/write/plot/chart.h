@@ -35,9 +35,9 @@ struct chart {
 void chart_add_row(struct chart *chart, struct chart_row row);
 void chart_write(const struct chart *chart, FILE *data);
 
-void chart_title(struct chart *chart, const char *title);
+void chart_title(struct chart *chart, const char *format, ...) PRINTF_LIKE(2, 3);
 /* A paragraph under the chart, wrapped to its width. */
-void chart_note(struct chart *chart, const char *text);
+void chart_note(struct chart *chart, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Sorts the values, and scatters `most` evenly spaced ranks of them over a band of this height,
  * which keeps their distribution and both extremes. Gives the highest, or 0. */

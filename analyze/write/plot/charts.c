@@ -75,7 +75,7 @@ void chart_note_absent(struct chart *chart, const struct machine *machine)
                 pool_printf(&chart->pool, "%s%s%s (%s)", absent, *absent ? ", " : "",
                             machine->unmeasured[i].name, left_out_word(&machine->unmeasured[i]));
     if (*absent)
-        chart_note(chart, pool_printf(&chart->pool, "Missing from this chart: %s.", absent));
+        chart_note(chart, "Missing from this chart: %s.", absent);
 }
 
 struct matrix chart_matrix(struct chart *chart, const struct topology *topology,

@@ -98,11 +98,9 @@ bool chart_cpus(struct chart *chart, const void *subject)
     write_cells(chart, &matrix, run);
     chart_note(
         chart,
-        pool_printf(
-            &chart->pool,
-            "A cell is the least time one way. Darker is slower. Grey cells were not measured. %s",
-            domains->moved       ? "The vCPUs moved, so rounds disagree."
-            : domains->count > 0 ? "An outline marks CPUs that are near each other."
-                                 : "The CPUs fall into no clear groups."));
+        "A cell is the least time one way. Darker is slower. Grey cells were not measured. %s",
+        domains->moved       ? "The vCPUs moved, so rounds disagree."
+        : domains->count > 0 ? "An outline marks CPUs that are near each other."
+                             : "The CPUs fall into no clear groups.");
     return true;
 }

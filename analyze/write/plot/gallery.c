@@ -13,7 +13,6 @@
 enum {
     STATUS_NOT_RUN = 126, /* both as a shell uses them */
     STATUS_NOT_FOUND = 127,
-    SOURCE_LETTERS = 140,
 };
 
 /* The scripts that the charts' own scripts load. */
@@ -71,21 +70,6 @@ int gallery_choose_formats(struct gallery *gallery, const struct option_list *fo
     return 0;
 }
 
-int gallery_open(struct gallery *gallery, const char *folder, const char *source,
-                 struct error *error)
-{
-    if (!*folder)
-        return fail(error, "the folder's name is empty; give one after -o");
-    gallery->folder = folder;
-    gallery->source = text_shorten(source, SOURCE_LETTERS, &gallery->pool);
-    if (output_make_folder(folder, error) < 0)
-        return -1;
-    for (size_t i = 0; i < COUNT_OF(COMMON_SCRIPTS); i++)
-        if (write_script(gallery, COMMON_SCRIPTS[i], error) < 0)
-            return -1;
-    return 0;
-}
-
 /* It runs inside the folder, so that no path has to be spelled in gnuplot's language. */
 static pid_t start_gnuplot(struct gallery *gallery, const char *name, const char *format)
 {
@@ -137,23 +121,21 @@ static void remove_earlier_chart(struct gallery *gallery, const char *name)
         unlink(gallery_path(gallery, name, EXTENSIONS[i]));
 }
 
-int gallery_render(struct gallery *gallery, struct error *error)
+static int render(struct gallery *gallery, const char *format, struct error *error)
 {
-    const char *formats[] = {"svg", gallery->png ? "png" : NULL, gallery->pdf ? "pdf" : NULL};
     struct picture *pictures = gallery->pictures;
     int status = 0;
-    for (size_t f = 0; f < COUNT_OF(formats) && status == 0 && !gallery->lacks_gnuplot; f++) {
-        for (size_t i = gallery->rendered_count; formats[f] && i < gallery->picture_count; i++)
-            pictures[i].gnuplot = start_gnuplot(gallery, pictures[i].name, formats[f]);
-        for (size_t i = gallery->rendered_count; formats[f] && i < gallery->picture_count; i++)
-            status |= await_gnuplot(gallery, &pictures[i], formats[f], error);
-    }
-    gallery->rendered_count = gallery->picture_count;
+    if (gallery->lacks_gnuplot)
+        return 0;
+    for (size_t i = 0; i < gallery->picture_count; i++)
+        pictures[i].gnuplot = start_gnuplot(gallery, pictures[i].name, format);
+    for (size_t i = 0; i < gallery->picture_count; i++)
+        status |= await_gnuplot(gallery, &pictures[i], format, error);
     return status;
 }
 
-int gallery_draw(struct gallery *gallery, const char *name, chart_filler *fill, const void *subject,
-                 struct error *error)
+static int add_chart(struct gallery *gallery, const char *name, chart_filler *fill,
+                     const void *subject, struct error *error)
 {
     struct chart chart = {.judgement = gallery->judgement};
     chart_row(&chart, "none", NULL, NAN, NAN, NAN,
@@ -172,19 +154,29 @@ int gallery_draw(struct gallery *gallery, const char *name, chart_filler *fill, 
     return failed ? -1 : 0;
 }
 
-void gallery_announce(struct gallery *gallery, const char *page)
+int gallery_draw(struct gallery *gallery, const struct chart_kind *charts, const void *subject,
+                 struct error *error)
 {
-    const char *path = gallery_path(gallery, page, "html");
-    if (gallery->lacks_gnuplot)
-        fprintf(stderr,
-                "warning: gnuplot was not found, so %s has no charts; their scripts and data are "
-                "beside it. Install it (apt install gnuplot-nox, dnf install gnuplot or brew "
-                "install gnuplot) and run this again.\n",
-                path);
-    else if (gallery->picture_count == 0)
-        fprintf(stderr, "Wrote %s\n", path);
-    else
-        fprintf(stderr, "Drew %s in %s; open %s\n",
-                pool_counted(&gallery->pool, gallery->picture_count, "chart"), gallery->folder,
-                path);
+    if (!*gallery->folder)
+        return fail(error, "the folder's name is empty; give one after -o");
+    if (output_make_folder(gallery->folder, error) < 0)
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(COMMON_SCRIPTS); i++)
+        if (write_script(gallery, COMMON_SCRIPTS[i], error) < 0)
+            return -1;
+    for (; charts->name; charts++)
+        if (add_chart(gallery, charts->name, charts->fill, subject, error) < 0)
+            return -1;
+    const bool failed = render(gallery, "svg", error) ||
+                        (gallery->png && render(gallery, "png", error)) ||
+                        (gallery->pdf && render(gallery, "pdf", error));
+    return failed ? -1 : 0;
+}
+
+const struct picture *gallery_find(const struct gallery *gallery, const char *name)
+{
+    for (size_t i = 0; i < gallery->picture_count; i++)
+        if (strcmp(gallery->pictures[i].name, name) == 0)
+            return &gallery->pictures[i];
+    return NULL;
 }

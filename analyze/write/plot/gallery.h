@@ -22,24 +22,27 @@ struct gallery {
     bool png, pdf;                     /* SVG is always drawn, since the page is made of it */
     bool lacks_gnuplot;
     struct picture *pictures;
-    size_t picture_count, rendered_count;
+    size_t picture_count;
 };
 
 /* Writes a chart's rows, or returns false when the subject holds nothing for it to show. */
 typedef bool chart_filler(struct chart *chart, const void *subject);
 
+/* A list of these ends with a NULL name. */
+struct chart_kind {
+    const char *name; /* of its script in plots/ */
+    chart_filler *fill;
+    const char *needs; /* for a page that says why it is absent */
+};
+
 /* Starts a zeroed gallery without touching the disk. pool_free ends it. */
 int gallery_choose_formats(struct gallery *gallery, const struct option_list *formats,
                            struct error *error);
-int gallery_open(struct gallery *gallery, const char *folder, const char *source,
+/* Writes each chart's script and data, and runs gnuplot on all at once. A missing gnuplot is no
+ * error: it sets lacks_gnuplot. */
+int gallery_draw(struct gallery *gallery, const struct chart_kind *charts, const void *subject,
                  struct error *error);
-/* Writes plots/NAME.gp and its data, for gallery_render. */
-int gallery_draw(struct gallery *gallery, const char *name, chart_filler *fill, const void *subject,
-                 struct error *error);
-/* Runs gnuplot on all new charts at once. A missing gnuplot is no error: it sets lacks_gnuplot. */
-int gallery_render(struct gallery *gallery, struct error *error);
+const struct picture *gallery_find(const struct gallery *gallery, const char *name); /* or NULL */
 const char *gallery_path(struct gallery *gallery, const char *name, const char *extension);
-/* Says on standard error where the results are, or what to install. */
-void gallery_announce(struct gallery *gallery, const char *page);
 
 #endif

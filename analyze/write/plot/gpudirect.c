@@ -42,11 +42,10 @@ bool chart_gpudirect(struct chart *chart, const void *subject)
         }
     }
     chart_note(chart,
-               pool_printf(&chart->pool,
-                           "Darker is slower. %s. An outline marks traffic that stays below the "
-                           "root complex. Grey cells have no measured rate.",
-                           matrix.dense ? pool_printf(&chart->pool, "The fastest pair gets %s GB/s",
-                                                      rate_text(fastest, &chart->pool))
-                                        : "The figure in brackets is one small read, in µs"));
+               "Darker is slower. %s. An outline marks traffic that stays below the "
+               "root complex. Grey cells have no measured rate.",
+               matrix.dense ? pool_printf(&chart->pool, "The fastest pair gets %s GB/s",
+                                          rate_text(fastest, &chart->pool))
+                            : "The figure in brackets is one small read, in µs");
     return true;
 }

@@ -8,9 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    SOURCE_LETTERS = 140, /* it stands on one line of every chart */
+};
+
 void page_markup(struct web_page *page, const char *markup)
 {
-    fputs(markup, page->output.stream);
+    fputs(markup, page->stream);
 }
 
 void page_element(struct web_page *page, const char *tag, const char *format, ...)
@@ -18,12 +22,23 @@ void page_element(struct web_page *page, const char *tag, const char *format, ..
     struct pool pool = {0};
     va_list arguments;
     va_start(arguments, format);
-    fprintf(page->output.stream, "<%s>%s</%.*s>\n", tag,
+    fprintf(page->stream, "<%s>%s</%.*s>\n", tag,
             markup_text(pool_vprintf(&pool, format, arguments), &pool), (int)strcspn(tag, " "),
             tag);
     va_end(arguments);
-    page->gallery->pool.exhausted |= pool.exhausted;
+    page->pool->exhausted |= pool.exhausted;
     pool_free(&pool);
+}
+
+void page_cell(struct web_page *page, const char *tag, const char *text)
+{
+    page_element(page, tag, "%s", text && *text ? text : "–");
+}
+
+void page_fold(struct web_page *page, const char *summary)
+{
+    page_markup(page, "<details>");
+    page_element(page, "summary", "%s", summary);
 }
 
 void page_finding(struct web_page *page, const char *subject, const char *text, bool fault)
@@ -45,26 +60,6 @@ void page_table(struct web_page *page, const char *const *headings)
 void page_end_table(struct web_page *page)
 {
     page_markup(page, "</table></div>\n");
-}
-
-int page_open(struct web_page *page, struct gallery *gallery, const char *title, bool simulated,
-              struct error *error)
-{
-    const struct embedded_file *style = embedded_find(embedded_plots, "page.css");
-    if (!style)
-        return fail(error, "plots/page.css is not built in; build topo-analyze again");
-    page->gallery = gallery;
-    if (output_open(&page->output, error) < 0)
-        return -1;
-    page_markup(page,
-                "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\"/>\n"
-                "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\"/>\n");
-    page_element(page, "title", "%s", title);
-    fprintf(page->output.stream, "<style>\n%s</style>\n</head>\n<body>\n", style->text);
-    page_element(page, "h1", "%s", title);
-    page_element(page, simulated ? "p class=\"simulated\"" : "p class=\"source\"", "%s",
-                 gallery->source);
-    return 0;
 }
 
 /* Every SVG from gnuplot uses the same ids, so each gets its chart's name in front. */
@@ -104,8 +99,8 @@ static int copy_svg(struct web_page *page, const struct picture *picture, struct
         if (strncmp(tag, "<?", 2) == 0 || strncmp(tag, "<!DOCTYPE", 9) == 0 ||
             strcmp(tag, "<title>") == 0 || strcmp(tag, "</title>") == 0)
             continue;
-        fwrite(piece, 1, text, page->output.stream);
-        copy_tag(page->output.stream, tag, picture->name);
+        fwrite(piece, 1, text, page->stream);
+        copy_tag(page->stream, tag, picture->name);
     }
     free(piece);
     const bool failed = ferror(svg);
@@ -113,35 +108,69 @@ static int copy_svg(struct web_page *page, const struct picture *picture, struct
     return failed ? fail(error, "cannot read %s; check the disk", path) : 0;
 }
 
-int page_pictures(struct web_page *page, size_t first, size_t end, struct error *error)
+void page_picture(struct web_page *page, const struct picture *picture)
 {
-    if (gallery_render(page->gallery, error))
-        return -1;
-    for (size_t i = first; i < end && i < page->gallery->picture_count; i++) {
-        const struct picture *picture = &page->gallery->pictures[i];
-        if (page->gallery->lacks_gnuplot) {
-            page_element(page, "p class=\"absent\"",
-                         "%s: not drawn, since gnuplot is not installed.", picture->title);
-            continue;
-        }
-        fprintf(page->output.stream, "<figure id=\"%s\" aria-label=\"%s\">\n", picture->name,
-                markup_text(picture->title, &page->gallery->pool));
-        if (copy_svg(page, picture, error) < 0)
-            return -1;
+    if (picture && page->gallery->lacks_gnuplot) {
+        page_element(page, "p class=\"absent\"", "%s: not drawn, since gnuplot is not installed.",
+                     picture->title);
+    } else if (picture && !page->failed) {
+        fprintf(page->stream, "<figure id=\"%s\" aria-label=\"%s\">\n", picture->name,
+                markup_text(picture->title, page->pool));
+        page->failed = copy_svg(page, picture, page->error) < 0;
         page_markup(page, "</figure>\n");
     }
-    return 0;
 }
 
-int page_commit(struct web_page *page, const char *name, struct error *error)
+static void write_page(struct web_page *page, const struct page_plan *plan, const char *style)
 {
+    page_markup(page,
+                "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\"/>\n"
+                "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\"/>\n");
+    page_element(page, "title", "%s", plan->title);
+    fprintf(page->stream, "<style>\n%s</style>\n</head>\n<body>\n", style);
+    page_element(page, "h1", "%s", plan->title);
+    page_element(page, plan->is_simulated ? "p class=\"simulated\"" : "p class=\"source\"", "%s",
+                 page->gallery->source);
+    plan->write_body(page, plan->subject);
     page_element(page, "footer", "Written by topo-analyze %s. Rates are GB/s (10⁹ bytes).",
                  TOPO_VERSION);
     page_markup(page, "</body>\n</html>\n");
-    const char *path = gallery_path(page->gallery, name, "html");
-    if (page->gallery->pool.exhausted) {
-        output_discard(&page->output);
-        return fail_no_memory(error);
-    }
-    return output_commit(&page->output, path, false, error);
+}
+
+static void announce(struct gallery *gallery, const char *path)
+{
+    if (gallery->lacks_gnuplot)
+        fprintf(stderr,
+                "warning: gnuplot was not found, so %s has no charts; their scripts and data are "
+                "beside it. Install it (apt install gnuplot-nox, dnf install gnuplot or brew "
+                "install gnuplot) and run this again.\n",
+                path);
+    else if (gallery->picture_count == 0)
+        fprintf(stderr, "Wrote %s\n", path);
+    else
+        fprintf(stderr, "Drew %s in %s; open %s\n",
+                pool_counted(&gallery->pool, gallery->picture_count, "chart"), gallery->folder,
+                path);
+}
+
+int page_publish(const struct page_plan *plan, struct gallery *gallery, const char *folder,
+                 struct error *error)
+{
+    const struct embedded_file *style = embedded_find(embedded_plots, "page.css");
+    if (!style)
+        return fail(error, "plots/page.css is not built in; build topo-analyze again");
+    gallery->folder = folder;
+    gallery->source = text_shorten(plan->source, SOURCE_LETTERS, &gallery->pool);
+    struct output output;
+    if (gallery_draw(gallery, plan->charts, plan->subject, error) || output_open(&output, error))
+        return -1;
+    struct web_page page = {output.stream, gallery, &gallery->pool, error, false};
+    write_page(&page, plan, style->text);
+    const char *path = gallery_path(gallery, plan->name, "html");
+    const bool failed =
+        page.failed || pool_check(page.pool, error) || output_commit(&output, path, false, error);
+    output_discard(&output);
+    if (!failed)
+        announce(gallery, path);
+    return failed ? -1 : 0;
 }

@@ -6,25 +6,41 @@
 #include "analyze/write/plot/gallery.h"
 
 struct web_page {
-    struct output output;
+    FILE *stream;
     struct gallery *gallery;
+    struct pool *pool;   /* the gallery's */
+    struct error *error; /* a part that fails sets this and `failed`, and no page is written */
+    bool failed;
 };
 
-int page_open(struct web_page *page, struct gallery *gallery, const char *title, bool simulated,
-              struct error *error);
-/* Writes NAME.html in the gallery's folder. */
-int page_commit(struct web_page *page, const char *name, struct error *error);
+struct page_plan {
+    const char *name;           /* of the file, without .html */
+    const char *title, *source; /* the second says whose figures these are */
+    bool is_simulated;
+    const struct chart_kind *charts;
+    void (*write_body)(struct web_page *page, const void *subject);
+    const void *subject; /* of the charts too */
+};
+
+/* Draws the charts in the folder, writes the page, and says on standard error where it is. The
+ * gallery has only its formats chosen. */
+int page_publish(const struct page_plan *plan, struct gallery *gallery, const char *folder,
+                 struct error *error);
 
 /* The program's own markup, as it is. */
 void page_markup(struct web_page *page, const char *markup);
 /* <tag>text</tag>, with the text escaped. `tag` may go on with attributes. */
 void page_element(struct web_page *page, const char *tag, const char *format, ...)
     PRINTF_LIKE(3, 4);
+/* The same, with a dash for a text that is NULL or empty. */
+void page_cell(struct web_page *page, const char *tag, const char *text);
+/* Opens a <details> element. */
+void page_fold(struct web_page *page, const char *summary);
 void page_finding(struct web_page *page, const char *subject, const char *text, bool fault);
 /* Opens a table; `headings` ends with NULL. */
 void page_table(struct web_page *page, const char *const *headings);
 void page_end_table(struct web_page *page);
-/* Renders and copies in the gallery's pictures from `first` up to, but without, `end`. */
-int page_pictures(struct web_page *page, size_t first, size_t end, struct error *error);
+/* Copies in one of the gallery's pictures, or nothing for NULL. */
+void page_picture(struct web_page *page, const struct picture *picture);
 
 #endif

@@ -56,7 +56,6 @@ bool chart_peers(struct chart *chart, const void *subject)
                      "measured."
                    : "A cell is the number of links claimed. Darker is fewer, and grey is none.");
     if (matrix.dense)
-        chart_note(chart, pool_printf(&chart->pool, "The fastest pair has %.3g %s.", largest,
-                                      input->run ? "GB/s" : "links"));
+        chart_note(chart, "The fastest pair has %.3g %s.", largest, input->run ? "GB/s" : "links");
     return true;
 }

@@ -14,11 +14,7 @@ enum {
     FACT_LETTERS = 80,
 };
 
-static const struct {
-    const char *name;
-    chart_filler *fill;
-    const char *needs;
-} CHARTS[] = {
+static const struct chart_kind CHARTS[] = {
     {"topology", chart_topology, "devices"},
     {"overlap", chart_overlap, "trials of two devices at once"},
     {"bandwidth", chart_bandwidth, "copies to or from host memory"},
@@ -29,6 +25,7 @@ static const struct {
     {"samples", chart_samples, "samples of host transfers"},
     {"unexplained", chart_unexplained, "host transfers with their times"},
     {"cpus", chart_cpus, "latencies between CPUs"},
+    {0},
 };
 
 static const char *describe_source(const struct machine *machine, struct pool *pool)
@@ -52,7 +49,7 @@ static void write_findings(struct web_page *page, const struct input *input)
 {
     const struct judgement *judgement = &input->judgement;
     const enum machine_verdict verdict = judgement_verdict(judgement);
-    struct pool *pool = &page->gallery->pool;
+    struct pool *pool = page->pool;
     page_finding(page, pool_printf(pool, "Verdict: %s", verdict_name(verdict)),
                  as_sentence(verdict_reason(input, pool), pool), verdict != VERDICT_HEALTHY);
     page_element(page, "h2", "Findings");
@@ -68,7 +65,7 @@ static void write_findings(struct web_page *page, const struct input *input)
 
 static void write_rate(struct web_page *page, double gb_per_s)
 {
-    page_element(page, "td", "%s", gb_per_s > 0 ? rate_text(gb_per_s, &page->gallery->pool) : "–");
+    page_cell(page, "td", gb_per_s > 0 ? rate_text(gb_per_s, page->pool) : NULL);
 }
 
 static void write_id(struct web_page *page, int id)
@@ -77,11 +74,6 @@ static void write_id(struct web_page *page, int id)
         page_element(page, "td class=\"unknown\"", "undetermined");
     else
         page_element(page, "td", "%d", id);
-}
-
-static const char *or_dash(const char *text)
-{
-    return text && *text ? text : "–";
 }
 
 static void write_devices(struct web_page *page, const struct input *input)
@@ -98,14 +90,13 @@ static void write_devices(struct web_page *page, const struct input *input)
         const char *trouble = device_trouble(&input->judgement, i);
         page_markup(page, trouble ? "<tr class=\"fault\">" : "<tr>");
         page_element(page, "th", "%s%s", device->name,
-                     trouble ? pool_printf(&page->gallery->pool, " (%s)", trouble) : "");
-        page_element(page, "td", "%s", or_dash(device->model));
-        page_element(page, "td", "%s", or_dash(device->bus_id));
+                     trouble ? pool_printf(page->pool, " (%s)", trouble) : "");
+        page_cell(page, "td", device->model);
+        page_cell(page, "td", device->bus_id);
         write_id(page, answer->socket);
         write_id(page, device_node_id(topology, i));
         write_rate(page, solo_bulk_rate(&answer->best));
-        page_element(page, "td class=\"prose\"", "%s",
-                     or_dash(home_evidence(input, i, &page->gallery->pool).summary));
+        page_cell(page, "td class=\"prose\"", home_evidence(input, i, page->pool).summary);
         page_markup(page, "</tr>\n");
     }
     page_end_table(page);
@@ -124,13 +115,12 @@ static void write_groups(struct web_page *page, const struct input *input)
         const struct group *group = &topology->groups[g];
         page_markup(page, "<tr>");
         page_element(page, "th class=\"prose\"", "%s",
-                     device_names(topology->machine, &group->members, &page->gallery->pool));
+                     device_names(topology->machine, &group->members, page->pool));
         page_element(page, "td", "%s%s%s", group->parent == NO_INDEX ? "" : "inner ",
                      group->kind == GROUP_CARD ? "card" : "uplink",
                      group->maybe_host_limit ? ", or a host limit" : "");
         write_rate(page, group->gb_per_s);
-        page_element(page, "td class=\"prose\"", "%s",
-                     or_dash(group_evidence(input, group, &page->gallery->pool).summary));
+        page_cell(page, "td class=\"prose\"", group_evidence(input, group, page->pool).summary);
         page_markup(page, "</tr>\n");
     }
     if (topology->group_count > 0)
@@ -144,57 +134,43 @@ static void write_groups(struct web_page *page, const struct input *input)
                      undetermined, count * (count - 1) / 2);
 }
 
-static int write_text_report(struct web_page *page, const struct input *input, bool explain,
-                             struct error *error)
+static void write_text_report(struct web_page *page, const struct input *input, bool explain)
 {
     struct output text;
-    if (output_open(&text, error) < 0)
-        return -1;
-    const bool failed = report_write_text(input, explain, text.stream, error) ||
-                        (fflush(text.stream) != 0 && fail_no_memory(error));
-    if (!failed) {
-        page_markup(page, "<details>");
-        page_element(page, "summary", explain ? "With all its evidence" : "In short");
+    page->failed |= output_open(&text, page->error) ||
+                    report_write_text(input, explain, text.stream, page->error) ||
+                    (fflush(text.stream) != 0 && fail_no_memory(page->error));
+    if (!page->failed) {
+        page_fold(page, explain ? "With all its evidence" : "In short");
         page_element(page, "pre", "%s", text.bytes);
         page_markup(page, "</details>\n");
     }
     output_discard(&text);
-    return failed ? -1 : 0;
 }
 
-static void write_absent_charts(struct web_page *page)
+static void write_body(struct web_page *page, const void *subject)
 {
-    for (size_t i = 0, drawn = 0; i < COUNT_OF(CHARTS); i++) {
-        if (drawn < page->gallery->picture_count &&
-            page->gallery->pictures[drawn].name == CHARTS[i].name)
-            drawn++;
-        else
-            page_element(page, "p class=\"absent\"", "No %s chart: this input holds no %s.",
-                         CHARTS[i].name, CHARTS[i].needs);
-    }
-}
-
-static int write_body(struct web_page *page, const struct input *input, struct error *error)
-{
+    const struct input *input = subject;
+    const struct gallery *gallery = page->gallery;
     write_findings(page, input);
     page_element(page, "h2", "Topology");
-    if (page_pictures(page, 0, 1, error) < 0)
-        return -1;
+    page_picture(page, gallery->pictures);
     write_devices(page, input);
     write_groups(page, input);
     page_element(page, "h2", "The report as text");
-    const bool explains = input->topology.machine->device_count <= MOST_EXPLAINED;
-    if (write_text_report(page, input, false, error) < 0 ||
-        (explains && write_text_report(page, input, true, error) < 0))
-        return -1;
-    if (!explains)
+    write_text_report(page, input, false);
+    if (input->topology.machine->device_count <= MOST_EXPLAINED)
+        write_text_report(page, input, true);
+    else
         page_element(page, "p class=\"absent\"",
                      "topo-analyze report --explain gives all its evidence.");
     page_element(page, "h2", "The measurements behind these answers");
-    if (page_pictures(page, 1, COUNT_OF(CHARTS), error) < 0)
-        return -1;
-    write_absent_charts(page);
-    return 0;
+    for (size_t i = 1; i < gallery->picture_count; i++)
+        page_picture(page, &gallery->pictures[i]);
+    for (const struct chart_kind *chart = CHARTS; chart->name; chart++)
+        if (!gallery_find(gallery, chart->name))
+            page_element(page, "p class=\"absent\"", "No %s chart: this input holds no %s.",
+                         chart->name, chart->needs);
 }
 
 /* "Topology of gpu7, 2026-03-14 09:30 UTC". An input that names no host goes by its file. */
@@ -218,21 +194,13 @@ int plot_input(const struct input *input, struct gallery *gallery, const char *f
                struct error *error)
 {
     const struct machine *machine = input->topology.machine;
+    const struct page_plan plan = {.name = "report",
+                                   .title = page_title(input, &gallery->pool),
+                                   .source = describe_source(machine, &gallery->pool),
+                                   .is_simulated = machine->source == SOURCE_SIMULATED,
+                                   .charts = CHARTS,
+                                   .write_body = write_body,
+                                   .subject = input};
     gallery->judgement = &input->judgement;
-    if (gallery_open(gallery, folder, describe_source(machine, &gallery->pool), error) < 0)
-        return -1;
-    for (size_t i = 0; i < COUNT_OF(CHARTS); i++)
-        if (gallery_draw(gallery, CHARTS[i].name, CHARTS[i].fill, input, error) < 0)
-            return -1;
-
-    struct web_page page;
-    if (page_open(&page, gallery, page_title(input, &gallery->pool),
-                  machine->source == SOURCE_SIMULATED, error) < 0)
-        return -1;
-    const bool failed = write_body(&page, input, error) || page_commit(&page, "report", error);
-    output_discard(&page.output);
-    if (failed)
-        return -1;
-    gallery_announce(gallery, "report");
-    return 0;
+    return page_publish(&plan, gallery, folder, error);
 }

@@ -5,7 +5,7 @@
 #include "analyze/model/answer.h"
 #include "analyze/write/plot/gallery.h"
 
-/* The gallery has its formats chosen, and is not open yet. */
+/* The gallery has only its formats chosen. */
 int plot_input(const struct input *input, struct gallery *gallery, const char *folder,
                struct error *error);
 

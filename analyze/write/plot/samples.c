@@ -132,8 +132,8 @@ static double write_lane(struct chart *chart, struct lane_samples *samples, enum
                       DOTS_HEIGHT);
 }
 
-static const char *describe_transfers(const struct setting *settings, size_t count, size_t dots,
-                                      struct pool *pool)
+static void write_note(struct chart *chart, const struct setting *settings, size_t count,
+                       size_t dots)
 {
     static const char *const PHRASES[OP_COUNT] = {
         [OP_H2D] = "copies from host to GPU",
@@ -147,13 +147,13 @@ static const char *describe_transfers(const struct setting *settings, size_t cou
         for (size_t device = 0; device < count; device++)
             used |= settings[device].op == op;
         if (used)
-            text = pool_join(pool, text, " and ", PHRASES[op]);
+            text = pool_join(&chart->pool, text, " and ", PHRASES[op]);
     }
-    return pool_printf(pool,
-                       "The dots are samples of %s; higher is better. A bar marks the median. "
-                       "Where there are more than %zu, "
-                       "an even selection from the slowest to the fastest is drawn.",
-                       text, dots);
+    chart_note(chart,
+               "The dots are samples of %s; higher is better. A bar marks the median. "
+               "Where there are more than %zu, "
+               "an even selection from the slowest to the fastest is drawn.",
+               text, dots);
 }
 
 bool chart_samples(struct chart *chart, const void *subject)
@@ -182,6 +182,6 @@ bool chart_samples(struct chart *chart, const void *subject)
                                          lane, row, dots));
     }
     chart_device_rows(chart, topology, &topology->all, fastest);
-    chart_note(chart, describe_transfers(settings, count, dots, &chart->pool));
+    write_note(chart, settings, count, dots);
     return fastest > 0;
 }

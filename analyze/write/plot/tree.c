@@ -208,12 +208,11 @@ static void write_notes(struct chart *chart, const struct topology *topology)
     size_t faults = 0;
     for (const struct finding *finding = NULL; (finding = next_worst(chart->judgement, finding));) {
         if (finding->is.kind != FINDING_NOTE && ++faults <= NOTED_FINDINGS)
-            chart_note(chart, as_sentence(finding->text, &chart->pool));
+            chart_note(chart, "%s", as_sentence(finding->text, &chart->pool));
     }
     if (faults > NOTED_FINDINGS)
-        chart_note(chart, pool_printf(
-                              &chart->pool, "The report has %s.",
-                              pool_counted(&chart->pool, faults - NOTED_FINDINGS, "more finding")));
+        chart_note(chart, "The report has %s.",
+                   pool_counted(&chart->pool, faults - NOTED_FINDINGS, "more finding"));
 }
 
 bool chart_topology(struct chart *chart, const void *subject)
@@ -225,9 +224,8 @@ bool chart_topology(struct chart *chart, const void *subject)
         input->run->cpu_latency_count > 0)
         return false;
     const char *host = machine_fact(topology->machine, "host");
-    chart_title(chart, pool_printf(&chart->pool, "Sockets, uplinks and devices of %s",
-                                   host ? text_shorten(host, CHART_NAME_LIMIT, &chart->pool)
-                                        : "the machine"));
+    chart_title(chart, "Sockets, uplinks and devices of %s",
+                host ? text_shorten(host, CHART_NAME_LIMIT, &chart->pool) : "the machine");
     lay_out_rows(&tree);
     draw_spans(&tree, same_socket, draw_socket);
     draw_spans(&tree, same_node, draw_node);

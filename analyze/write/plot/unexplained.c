@@ -44,13 +44,9 @@ bool chart_unexplained(struct chart *chart, const void *subject)
                "allow. A raised stretch means that the host's speed changed during the run. A "
                "raised band throughout means that a limit was missed.");
     if (fit->drifted_count > 0)
-        chart_note(chart,
-                   pool_printf(&chart->pool,
-                               "Of the unexplained, %zu fit after correcting for the host's drift.",
-                               fit->drifted_count));
+        chart_note(chart, "Of the unexplained, %zu fit after correcting for the host's drift.",
+                   fit->drifted_count);
     if (fit->trial_count >= MOST_DOTS)
-        chart_note(chart, pool_printf(&chart->pool,
-                                      "At most %d dots of each kind are drawn, evenly chosen.",
-                                      MOST_DOTS));
+        chart_note(chart, "At most %d dots of each kind are drawn, evenly chosen.", MOST_DOTS);
     return true;
 }
