@@ -7,7 +7,7 @@
 
 static json_t *line_json(struct check *check, const struct claim_line *line)
 {
-    const struct line_words words = word_line(check, line, &check->pool);
+    const struct line_words words = word_line(check, line);
     json_t *devices = json_device_names(&check->pool, check->machine, &line->devices);
     return json_pack("{s:s, s:o, s:s?, s:s?, s:s?, s:s}", "kind", kind_of(line)->name, "devices",
                      devices, "claimed", words.claimed, "measured", words.measured, "cost",

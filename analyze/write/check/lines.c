@@ -1,4 +1,5 @@
 #include "analyze/write/check/lines.h"
+#include "analyze/write/words/prose.h"
 
 /* In both tables, a row holds for the codes from its first to the next row's. */
 const struct level_names LEVELS[LEVEL_COUNT] = {
@@ -75,9 +76,7 @@ static const char *list_items(struct check *check, const struct claim_line *line
                                : i > 0                                    ? ", "
                                                                           : "",
                                check->machine->devices[device].name);
-    return line->item_count <= MAX_LINE_ITEMS ? text
-                                              : pool_printf(&check->pool, "%s and %zu more", text,
-                                                            line->item_count - MAX_LINE_ITEMS);
+    return and_more(text, MAX_LINE_ITEMS, line->item_count, &check->pool);
 }
 
 /* A contradiction always names its devices, so that a search for one finds it. */
@@ -98,13 +97,13 @@ static const char *name_devices(struct check *check, const struct claim_line *li
 
 const char *line_subject(struct check *check, const struct claim_line *line)
 {
-    const char *subject = word_line(check, line, &check->pool).subject;
+    const char *subject = word_line(check, line).subject;
     return subject ? subject : name_devices(check, line);
 }
 
 const char *line_sentence(struct check *check, const struct claim_line *line)
 {
-    const struct line_words words = word_line(check, line, &check->pool);
+    const struct line_words words = word_line(check, line);
     const char *contrast = "";
     if (words.claimed)
         contrast = pool_printf(&check->pool, "claimed %s; %s %s; ", words.claimed,

@@ -1,6 +1,6 @@
 /* A check for people. The lines of one code make one entry, which says each thing once. */
 #include "analyze/write/check/lines.h"
-#include "analyze/write/prose.h"
+#include "analyze/write/words/prose.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -99,7 +99,7 @@ static void write_entry(struct check *check, const struct claim_line *lines, siz
     struct clauses claimed = {0}, found = {0}, costs = {0};
     const char *subjects = "", *last = "";
     for (const struct claim_line *line = lines; line < lines + count; line++) {
-        const struct line_words words = word_line(check, line, pool);
+        const struct line_words words = word_line(check, line);
         struct claim_line named = *line;
         /* Several uplinks in one list: "GPU0+mlx5_0, GPU1+mlx5_1". */
         if (count > 1 && line->code >= LINE_HIDDEN_UPLINK &&

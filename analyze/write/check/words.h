@@ -14,7 +14,6 @@ struct line_words {
 extern const struct line_words LINE_WORDS[LINE_CODE_COUNT];
 extern const char *const LINE_REMARKS[LINE_CODE_COUNT];
 
-struct line_words word_line(const struct check *check, const struct claim_line *line,
-                            struct pool *pool);
+struct line_words word_line(struct check *check, const struct claim_line *line);
 
 #endif

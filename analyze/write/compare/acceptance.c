@@ -181,8 +181,7 @@ static void write_failure(struct web_page *page, const struct summary *run, size
         if (FIGURE_KINDS[fact->kind].method == BY_RUN_FACT)
             facts = SAY("%s  ·  %s: %s", facts, FIGURE_KINDS[fact->kind].title, fact->text);
     page_markup(page, SAY("<section class=\"failure\" id=\"row%zu\">\n", row));
-    page_element(page, "h3", "%s",
-                 pool_join(pool, summary_row_name(run, pool), " fails ", failed_checks(run, pool)));
+    page_element(page, "h3", "%s", failure_heading(run, pool));
     page_element(page, "p class=\"source\"", "%s", facts);
     write_devices(page, run, write_findings(page, run, pool));
     page_markup(page, "</section>\n");

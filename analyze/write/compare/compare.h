@@ -38,7 +38,8 @@ void write_failures(struct sheet *sheet, const struct fleet *fleet);
 void write_acceptance(struct web_page *page, const struct fleet *fleet);
 chart_filler chart_history; /* of a struct comparison */
 
-const char *failed_checks(const struct summary *run, struct pool *pool); /* "nics, shape" */
+/* "gpu7 (runs/7.db) fails nics, shape" */
+const char *failure_heading(const struct summary *run, struct pool *pool);
 /* The driver, firmware and the like that changed, in words; or "". */
 const char *changed_facts(const struct difference *difference, struct pool *pool);
 bool has_stepped(const struct difference *difference); /* in some figure */

@@ -11,16 +11,14 @@ struct tally {
     size_t count;
 };
 
-static const char *count_of(size_t count, const char *noun, struct pool *pool)
-{
-    return count == 0 ? "" : pool_counted(pool, count, noun);
-}
-
 static const char *count_devices(const size_t *counts, struct pool *pool)
 {
-    const char *known = pool_join(pool, count_of(counts[DEVICE_GPU], "GPU", pool), " + ",
-                                  count_of(counts[DEVICE_NIC], "NIC", pool));
-    return pool_join(pool, known, " + ", count_of(counts[DEVICE_UNKNOWN], "unknown device", pool));
+    static const char *const NOUNS[DEVICE_KIND_COUNT] = {"GPU", "NIC", "unknown device"};
+    const char *text = "";
+    for (size_t kind = 0; kind < DEVICE_KIND_COUNT; kind++)
+        if (counts[kind] > 0)
+            text = pool_join(pool, text, " + ", pool_counted(pool, counts[kind], NOUNS[kind]));
+    return text;
 }
 
 static int alphabetical(const void *a, const void *b)
@@ -56,7 +54,7 @@ static const char *describe_nodes(const struct topology *topology, size_t listed
         placed += count;
     }
     if (placed == 0)
-        return listed ? pool_printf(pool, "%zu, devices undetermined", listed) : "undetermined";
+        return listed ? pool_printf(pool, "%zu, devices undetermined", listed) : UNDETERMINED_PART;
     const char *text = read_tally(&tally, ", ", pool);
     if (placed < machine->device_count)
         return pool_printf(pool, "%s, some undetermined", text);
@@ -87,11 +85,9 @@ static const char *describe_uplinks(const struct topology *topology, struct pool
         phrases[g] = pool_join(pool, describe_children(topology, phrases, g, " + ", pool), " + ",
                                count_devices(counts, pool));
     }
-    bool unsure = false;
-    for (size_t d = 0; d < machine->device_count; d++)
-        unsure |= count_undetermined_pairs(topology, d) > 0;
+    const bool unsure = count_pairs(topology, SHARING_UNDETERMINED) > 0;
     if (topology->group_count == 0)
-        return unsure ? "undetermined" : "none";
+        return unsure ? UNDETERMINED_PART : "none";
     return pool_join(pool, describe_children(topology, phrases, NO_INDEX, ", ", pool), ", ",
                      unsure ? "some undetermined" : "");
 }
@@ -100,19 +96,18 @@ static const char *describe_links(const struct topology *topology, size_t gpus, 
 {
     size_t direct = 0, unsure = 0;
     enum link_kind kind = LINK_NONE;
-    for (size_t a = 0; a < topology->machine->device_count; a++) {
-        for (size_t b = a + 1; b < topology->machine->device_count; b++) {
-            const struct peer_link *link = topology_link(topology, a, b);
-            kind = link_is_direct(link->kind) ? link->kind : kind;
-            direct += link_is_direct(link->kind);
-            unsure += link->kind == LINK_UNKNOWN;
-        }
+    FOR_EACH_PAIR (a, b, &topology->all) {
+        const struct peer_link *link = topology_link(topology, a, b);
+        kind = link_is_direct(link->kind) ? link->kind : kind;
+        direct += link_is_direct(link->kind);
+        unsure += link->kind == LINK_UNKNOWN;
     }
     if (direct == 0)
-        return gpus > 1 && (unsure || topology->fabric == FABRIC_UNKNOWN) ? "undetermined" : "none";
+        return gpus > 1 && (unsure || topology->fabric == FABRIC_UNKNOWN) ? UNDETERMINED_PART
+                                                                          : "none";
     return pool_printf(
         pool, "%s%s, %s", link_kind_title(kind), topology->fabric == FABRIC_SWITCH ? " switch" : "",
-        direct == gpus * (gpus - 1) / 2 ? "all pairs" : count_of(direct, "pair", pool));
+        direct == gpus * (gpus - 1) / 2 ? "all pairs" : pool_counted(pool, direct, "pair"));
 }
 
 /* "NV18", as nvidia-smi has it; or "8 pairs of NV1, 8 pairs of NV2". */
@@ -125,7 +120,7 @@ static const char *describe_widths(const struct topology *topology, struct pool 
         if (!link_is_direct(link->kind))
             continue;
         if (link->link_count <= 0 || link->link_count >= UINT8_MAX)
-            return "undetermined";
+            return UNDETERMINED_PART;
         is_xgmi = link->kind == LINK_XGMI;
         pairs[link->link_count]++;
         all++;
@@ -136,10 +131,8 @@ static const char *describe_widths(const struct topology *topology, struct pool 
             continue;
         const char *width =
             is_xgmi ? pool_counted(pool, links, "link") : pool_printf(pool, "NV%zu", links);
-        text = pool_join(pool, text, ", ",
-                         pool_join(pool,
-                                   pairs[links] < all ? count_of(pairs[links], "pair", pool) : "",
-                                   " of ", width));
+        const char *how_many = pairs[links] < all ? pool_counted(pool, pairs[links], "pair") : "";
+        text = pool_join(pool, text, ", ", pool_join(pool, how_many, " of ", width));
     }
     return *text ? text : "none";
 }

@@ -1,6 +1,5 @@
 /* What compare says first: how the machines came out, and why. */
 #include "analyze/write/compare/compare.h"
-#include "analyze/write/prose.h"
 #include "analyze/write/words/findings.h"
 
 #include <string.h>
@@ -14,10 +13,7 @@ static const char *never_checked(const struct fleet *fleet, struct pool *pool)
 {
     struct judgement any = {0};
     for (size_t i = 0; i < fleet->runs.count; i++)
-        for (enum topic topic = TOPIC_DEVICES; topic < TOPIC_COUNT; topic++)
-            any.good |= (unsigned)(judgement_check(&fleet->runs.items[i]->judgement, topic) !=
-                                   CHECK_UNCHECKED)
-                        << topic;
+        any.good |= ~topics_with(&fleet->runs.items[i]->judgement, CHECK_UNCHECKED);
     return unchecked_text(&any, pool);
 }
 
@@ -87,20 +83,15 @@ void write_overview(struct sheet *sheet, const struct fleet *fleet)
                                           pool_counted(pool, alone, "machine")));
 }
 
-const char *failed_checks(const struct summary *run, struct pool *pool)
+const char *failure_heading(const struct summary *run, struct pool *pool)
 {
-    const char *checks = "";
-    for (enum topic topic = TOPIC_DEVICES; topic < TOPIC_COUNT; topic++)
-        if (judgement_check(&run->judgement, topic) == CHECK_FAIL)
-            checks = pool_join(pool, checks, ", ", TOPIC_NAMES[topic]);
-    return checks;
+    return pool_join(pool, summary_row_name(run, pool), " fails ",
+                     topic_names(topics_with(&run->judgement, CHECK_FAIL), pool));
 }
 
 static void write_failure(struct sheet *sheet, const struct summary *run)
 {
-    struct pool *pool = sheet->pool;
-    const char *subject =
-        pool_join(pool, summary_row_name(run, pool), " fails ", failed_checks(run, pool));
+    const char *subject = failure_heading(run, sheet->pool);
     for (size_t i = 0; i < run->judgement.finding_count; i++) {
         if (run->judgement.findings[i].is.verdict == VERDICT_FAULTY) {
             sheet_entry(sheet, subject, run->judgement.findings[i].text, true);
@@ -109,24 +100,17 @@ static void write_failure(struct sheet *sheet, const struct summary *run)
     }
 }
 
-static unsigned failed_topics(const struct summary *run)
-{
-    unsigned topics = 0;
-    for (enum topic topic = TOPIC_DEVICES; topic < TOPIC_COUNT; topic++)
-        topics |= (unsigned)(judgement_check(&run->judgement, topic) == CHECK_FAIL) << topic;
-    return topics;
-}
-
 /* Where a whole cluster has one fault, the machines that fail the same checks are one entry. */
 static void write_failures_in_brief(struct sheet *sheet, struct summary *const *rows, size_t count)
 {
     bool is_listed[1U << TOPIC_COUNT] = {0};
     for (size_t first = 0; first < count; first++) {
-        const unsigned topics = failed_topics(rows[first]);
+        const unsigned topics = topics_with(&rows[first]->judgement, CHECK_FAIL);
         const char *names = "";
         size_t alike = 0;
         for (size_t i = first; !is_listed[topics] && i < count; i++)
-            if (failed_topics(rows[i]) == topics && alike++ < MOST_FAILURES_IN_FULL)
+            if (topics_with(&rows[i]->judgement, CHECK_FAIL) == topics &&
+                alike++ < MOST_FAILURES_IN_FULL)
                 names = pool_join(sheet->pool, names, ", ",
                                   rows[i]->host ? rows[i]->host : rows[i]->path);
         is_listed[topics] = true;
@@ -134,7 +118,7 @@ static void write_failures_in_brief(struct sheet *sheet, struct summary *const *
             sheet_entry(
                 sheet,
                 pool_printf(sheet->pool, "%zu more fail%s %s", alike, alike == 1 ? "s" : "",
-                            failed_checks(rows[first], sheet->pool)),
+                            topic_names(topics, sheet->pool)),
                 pool_join(sheet->pool, names, ", ", alike > MOST_FAILURES_IN_FULL ? "..." : ""),
                 true);
     }
@@ -153,29 +137,29 @@ void write_failures(struct sheet *sheet, const struct fleet *fleet)
         write_failures_in_brief(sheet, rows + MOST_FAILURES_IN_FULL, count - MOST_FAILURES_IN_FULL);
 }
 
-static const char *and_more(const struct summary *run, size_t others, struct pool *pool)
-{
-    const char *name = summary_full_name(run, pool);
-    return others > 0 ? pool_printf(pool, "%s and %zu more", name, others) : name;
-}
-
-/* The machines that pass without one check. */
-struct gap {
+/* Something that several runs have. */
+struct shared_text {
     const struct summary *first;
     size_t count;
-    const char *why; /* on the first */
+    const char *text; /* as on the first */
 };
 
-static struct gap find_gap(const struct run_list *rows, enum topic topic, struct pool *pool)
+static const char *name_runs(const struct shared_text *shared, struct pool *pool)
 {
-    struct gap gap = {0};
-    for (size_t i = 0; topic < TOPIC_SHAPE && i < rows->count; i++)
+    return and_more(summary_full_name(shared->first, pool), 1, shared->count, pool);
+}
+
+/* The machines that pass without one check, and why. */
+static struct shared_text find_gap(const struct run_list *rows, enum topic topic, struct pool *pool)
+{
+    struct shared_text gap = {0};
+    for (size_t i = 0; i < rows->count; i++)
         if (rows->items[i]->outcome == OUTCOME_PASS &&
             judgement_check(&rows->items[i]->judgement, topic) == CHECK_UNCHECKED &&
             gap.count++ == 0)
             gap.first = rows->items[i];
     if (gap.first)
-        gap.why = check_text(&gap.first->judgement, topic, gap.first->no_gpudirect, pool);
+        gap.text = check_text(&gap.first->judgement, topic, gap.first->no_gpudirect, pool);
     return gap;
 }
 
@@ -183,41 +167,32 @@ static struct gap find_gap(const struct run_list *rows, enum topic topic, struct
 void write_unchecked(struct sheet *sheet, const struct fleet *fleet)
 {
     struct pool *pool = sheet->pool;
-    struct gap gaps[TOPIC_COUNT];
-    bool has_heading = false;
-    for (enum topic topic = TOPIC_DEVICES; topic < TOPIC_COUNT; topic++)
+    struct shared_text gaps[TOPIC_SHAPE];
+    unsigned listed = 0;
+    for (enum topic topic = TOPIC_DEVICES; topic < TOPIC_SHAPE; topic++)
         gaps[topic] = find_gap(&fleet->rows, topic, pool);
-    for (enum topic topic = TOPIC_DEVICES; topic < TOPIC_COUNT; topic++) {
-        const struct gap gap = gaps[topic];
-        const char *checks = "";
-        if (!gap.first)
+    for (enum topic topic = TOPIC_DEVICES; topic < TOPIC_SHAPE; topic++) {
+        const struct shared_text *gap = &gaps[topic];
+        unsigned alike = 0;
+        if (!gap->first || listed >> topic & 1)
             continue;
-        for (enum topic other = topic; other < TOPIC_COUNT; other++) {
-            if (gaps[other].first == gap.first && gaps[other].count == gap.count &&
-                strcmp(gaps[other].why, gap.why) == 0) {
-                checks = pool_join(pool, checks, ", ", TOPIC_NAMES[other]);
-                gaps[other].first = NULL;
-            }
-        }
-        if (!has_heading)
+        for (enum topic other = topic; other < TOPIC_SHAPE; other++)
+            if (gaps[other].first == gap->first && gaps[other].count == gap->count &&
+                strcmp(gaps[other].text, gap->text) == 0)
+                alike |= 1U << other;
+        if (listed == 0)
             sheet_heading(sheet, "Not checked on machines that pass");
-        has_heading = true;
-        sheet_entry(
-            sheet, pool_printf(pool, "%s: on %s", checks, and_more(gap.first, gap.count - 1, pool)),
-            gap.why, false);
+        listed |= alike;
+        sheet_entry(sheet,
+                    pool_printf(pool, "%s: on %s", topic_names(alike, pool), name_runs(gap, pool)),
+                    gap->text, false);
     }
 }
-
-struct listed_finding {
-    const struct summary *run; /* the first that has it */
-    const char *text;
-    size_t others;
-};
 
 /* A host limit is part of a design, and the figures of all GPUs at once show it. */
 static void write_other_findings(struct sheet *sheet, const struct fleet *fleet)
 {
-    struct listed_finding list[MOST_FINDINGS_LISTED];
+    struct shared_text list[MOST_FINDINGS_LISTED];
     size_t count = 0, left_out = 0;
     for (size_t i = 0; i < fleet->rows.count; i++) {
         const struct summary *run = fleet->rows.items[i];
@@ -229,17 +204,17 @@ static void write_other_findings(struct sheet *sheet, const struct fleet *fleet)
             while (place < count && strcmp(list[place].text, finding->text) != 0)
                 place++;
             if (place < count)
-                list[place].others++;
+                list[place].count++;
             else if (count < MOST_FINDINGS_LISTED)
-                list[count++] = (struct listed_finding){run, finding->text, 0};
+                list[count++] = (struct shared_text){run, 1, finding->text};
             else
                 left_out++;
         }
     }
     if (count > 0)
         sheet_heading(sheet, "Findings that fail no machine");
-    for (const struct listed_finding *item = list; item < list + count; item++)
-        sheet_entry(sheet, and_more(item->run, item->others, sheet->pool), item->text, false);
+    for (const struct shared_text *item = list; item < list + count; item++)
+        sheet_entry(sheet, name_runs(item, sheet->pool), item->text, false);
     if (left_out > 0)
         sheet_paragraph(sheet, "--format json has %zu more.", left_out);
 }

@@ -1,6 +1,6 @@
 #include "analyze/write/compare/sheet.h"
 
-#include "analyze/write/prose.h"
+#include "analyze/write/words/prose.h"
 
 #include <string.h>
 

@@ -1,13 +1,11 @@
 #include "analyze/write/compare/words.h"
 
 #include "analyze/judge/reference.h"
+#include "analyze/write/words/prose.h"
+#include "data/lib/units.h"
 
 #include <math.h>
 #include <string.h>
-
-enum {
-    MOST_DEVICES_NAMED = 8, /* a check's `devices` has them all */
-};
 
 const char *const OUTCOME_NAMES[] = {[OUTCOME_PASS] = "pass",
                                      [OUTCOME_UNKNOWN] = "unknown",
@@ -44,20 +42,16 @@ const char *figure_subject(const struct summary *run, const struct finding *find
     const enum subject subject = FIGURE_KINDS[finding->figure].subject;
     if (subject == OF_MACHINE || finding_is_of_all(finding))
         return NULL;
-    const char *text = "";
-    size_t named = 0;
+    struct name_list names = {"", 0};
     FOR_EACH_DEVICE (device, &finding->devices)
-        if (subject != OF_PAIR && named++ < MOST_DEVICES_NAMED)
-            text = pool_join(pool, text, ", ", run->names[device]);
-    text = subject == OF_NODE ? pool_printf(pool, "NUMA node %zu", finding->a)
-           : subject == OF_PAIR
-               ? pool_printf(pool, "%s-%s", run->names[finding->a], run->names[finding->b])
-           : subject == OF_UPLINK ? pool_printf(pool, "the uplink of %s", text)
-                                  : text;
-    named = named == 0 ? 1 : named < MOST_DEVICES_NAMED ? named : MOST_DEVICES_NAMED;
-    return finding->count > named
-               ? pool_printf(pool, "%s and %zu more", text, finding->count - named)
-               : text;
+        if (subject != OF_PAIR)
+            name_list_add(&names, run->names[device], pool);
+    const char *text = subject == OF_NODE     ? pool_printf(pool, "NUMA node %zu", finding->a)
+                       : subject == OF_PAIR   ? pool_printf(pool, "%s-%s", run->names[finding->a],
+                                                            run->names[finding->b])
+                       : subject == OF_UPLINK ? pool_printf(pool, "the uplink of %s", names.text)
+                                              : names.text;
+    return and_more(text, size_clamp(names.count, 1, MOST_NAMES), finding->count, pool);
 }
 
 /* "Host to GPU, GPU3" */
@@ -73,7 +67,8 @@ static const char *word_title(const struct summary *run, const struct finding *f
     return pool_join(pool, FIGURE_KINDS[finding->figure].title, ", ", subject ? subject : "");
 }
 
-const char *word_value(const struct finding *finding, bool of_reference, struct pool *pool)
+/* A finding's value or its reference, without a rate's unit. */
+static const char *word_value(const struct finding *finding, bool of_reference, struct pool *pool)
 {
     const char *words = of_reference ? finding->reference_quote : finding->quote;
     return words ? words
@@ -304,8 +299,8 @@ const char *summary_contrast(const struct summary *run, const struct summary *us
         const bool follows =
             *text && (i == PART_WIDTHS || run->device_count != usual->device_count);
         if (!follows && strcmp(run->parts[i], usual->parts[i]) != 0 &&
-            strcmp(run->parts[i], "undetermined") != 0 &&
-            strcmp(usual->parts[i], "undetermined") != 0)
+            strcmp(run->parts[i], UNDETERMINED_PART) != 0 &&
+            strcmp(usual->parts[i], UNDETERMINED_PART) != 0)
             text = pool_join(pool, text, "; ",
                              pool_printf(pool, "its %s are %s, where %s %s", PARTS[i],
                                          run->parts[i], REFERENCES[against].has, usual->parts[i]));

@@ -6,6 +6,9 @@
 
 extern const char *const OUTCOME_NAMES[];
 
+/* A part of a shape of which nothing is known, and which so differs from no other. */
+#define UNDETERMINED_PART "undetermined"
+
 /* Fills in the summary's `parts` and `no_gpudirect`. */
 void summary_describe(struct summary *summary, const struct topology *topology);
 /* Gives every finding and change its `text`. It follows the fleet's own steps. */
@@ -17,8 +20,6 @@ const char *figure_text(enum figure_kind kind, double value, struct pool *pool);
  */
 const char *figure_subject(const struct summary *run, const struct finding *finding,
                            struct pool *pool);
-/* A finding's value or its reference, without a rate's unit. */
-const char *word_value(const struct finding *finding, bool of_reference, struct pool *pool);
 /* Why the run has its outcome, on one line: every failure, or else the first doubt; or "". */
 const char *outcome_reason(const struct summary *run, struct pool *pool);
 /* Its label, or its file's name without the folders. */

@@ -1,6 +1,7 @@
 /* A POSIX shell wrapper that binds each local rank near its GPU, then runs its arguments. */
 #include "analyze/write/export/export.h"
 #include "analyze/write/markup.h"
+#include "analyze/write/words/prose.h"
 #include "data/lib/embedded.h"
 #include "data/lib/facts.h"
 
@@ -65,11 +66,6 @@ static void write_settings(const struct script *script)
                       pool_printf(&job->pool, "=%s", export_ports(job, &script->nics)));
 }
 
-static const char *number_field(int number, struct pool *pool)
-{
-    return number == UNKNOWN ? "" : pool_printf(pool, "%d", number);
-}
-
 static const char *list_option(const char *name, const struct id_set *ids, struct pool *pool)
 {
     return id_set_count(ids) > 0 ? pool_printf(pool, "%s=%s", name, id_set_list(ids, pool)) : "";
@@ -84,9 +80,9 @@ static void write_gpu(const struct script *script, size_t index)
     struct device_set ports = near.nics.card;
     device_set_intersect(&ports, &script->nics);
     const char *const fields[] = {
-        number_field(script->by_bus ? UNKNOWN : gpu_runtime_number(job->machine, gpu, job->amd),
-                     pool),
-        number_field(script->job->amd ? UNKNOWN : gpu_bus_number(gpu), pool),
+        id_text(script->by_bus ? UNKNOWN : gpu_runtime_number(job->machine, gpu, job->amd), "",
+                pool),
+        id_text(script->job->amd ? UNKNOWN : gpu_bus_number(gpu), "", pool),
         gpu->uuid ? gpu->uuid : "",
         gpu->bus_id ? gpu->bus_id : "",
         /* Without --all, numactl refuses a list of which the job has only a part. */

@@ -3,13 +3,10 @@
 
 #include "analyze/model/nics.h"
 #include "analyze/write/evidence.h"
+#include "analyze/write/words/prose.h"
 #include "data/lib/version.h"
 
 #include <string.h>
-
-enum {
-    NAMES_SHOWN = 8, /* keeps a message near one line */
-};
 
 void export_remark(struct export_job *job, const char *kind, const char *format, ...)
 {
@@ -63,13 +60,10 @@ const char *export_origin(struct export_job *job)
 
 const char *export_names(struct export_job *job, const struct device_set *devices)
 {
-    struct device_set shown = {0};
+    struct name_list names = {"", 0};
     FOR_EACH_DEVICE (device, devices)
-        if (device_set_count(&shown) < NAMES_SHOWN)
-            device_set_add(&shown, device);
-    const char *names = device_names(job->machine, &shown, &job->pool);
-    const size_t rest = device_set_count(devices) - device_set_count(&shown);
-    return rest > 0 ? pool_printf(&job->pool, "%s and %zu more", names, rest) : names;
+        name_list_add(&names, job->machine->devices[device].name, &job->pool);
+    return and_more(names.text, MOST_NAMES, names.count, &job->pool);
 }
 
 bool export_uses_efa(const struct export_job *job)

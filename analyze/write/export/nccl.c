@@ -7,6 +7,7 @@
 
 #include "analyze/model/nics.h"
 #include "analyze/write/markup.h"
+#include "analyze/write/words/prose.h"
 #include "data/lib/units.h"
 
 #include <math.h>
@@ -344,10 +345,9 @@ static void warn_of_unlisted(struct writer *writer)
     }
     if (first)
         export_warn(job,
-                    "the file leaves out what was not measured (%s%s), which %s places by sysfs; "
+                    "the file leaves out what was not measured (%s), which %s places by sysfs; "
                     "on a flat bus that turns its GPUDirect off",
-                    first, count > 1 ? pool_printf(&job->pool, " and %zu more", count - 1) : "",
-                    writer->dialect->library);
+                    and_more(first, 1, count, &job->pool), writer->dialect->library);
 }
 
 static bool any_gpu_beside_a_nic(const struct writer *writer)

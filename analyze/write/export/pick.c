@@ -2,7 +2,7 @@
 
 #include "analyze/write/json.h"
 #include "analyze/write/markup.h"
-#include "analyze/write/prose.h"
+#include "analyze/write/words/prose.h"
 
 #include <math.h>
 

@@ -2,6 +2,7 @@
 #include "analyze/model/device_link.h"
 #include "analyze/model/nics.h"
 #include "analyze/write/export/export.h"
+#include "analyze/write/words/prose.h"
 #include "data/lib/version.h"
 
 #include <math.h>
@@ -103,12 +104,10 @@ static void write_devices(struct writer *writer)
     const struct device *devices = job->machine->devices;
     const size_t count = job->machine->device_count;
     begin(writer, "device_info", "What and where each device is.");
-    for (size_t i = 0; i < count; i++) {
-        const int node = device_node_id(job->topology, i);
+    for (size_t i = 0; i < count; i++)
         SAMPLE(writer, 1, "device", devices[i].name, "kind", device_kind_name(devices[i].kind),
                "model", devices[i].model, "bus_id", devices[i].bus_id, "uuid", devices[i].uuid,
-               "numa_node", node == UNKNOWN ? NULL : pool_printf(&job->pool, "%d", node));
-    }
+               "numa_node", id_text(device_node_id(job->topology, i), NULL, &job->pool));
     begin(writer, "pcie_bytes_per_second", "The wire rate of the PCIe link that a device reports.");
     for (size_t i = 0; i < count; i++)
         SAMPLE(writer, BYTES_PER_GB * pcie_state_gb_per_s(device_link_of(&devices[i]).now),

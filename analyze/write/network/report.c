@@ -1,7 +1,7 @@
 /* The report as text and as JSON. */
 #include "analyze/write/json.h"
 #include "analyze/write/network/network.h"
-#include "analyze/write/prose.h"
+#include "analyze/write/words/findings.h"
 #include "data/lib/stats.h"
 
 #include <math.h>
@@ -59,12 +59,8 @@ int network_write_text(const struct network *network, FILE *out, struct error *e
 {
     struct pool pool = {0};
     const char *reason = network_reason(network, &pool), *setting = network_nccl_setting(network);
-    fprintf(out, "Verdict: %s%s%s\n%s. Latencies are round trips; all figures are medians.\n",
-            verdict_name(network->verdict),
-            !*reason                              ? ""
-            : network->verdict == VERDICT_HEALTHY ? "; "
-                                                  : ": ",
-            reason, network_summary(network, &pool));
+    fprintf(out, "%s\n%s. Latencies are round trips; all figures are medians.\n",
+            verdict_line(network->verdict, reason, &pool), network_summary(network, &pool));
     if (network->finding_count > 0)
         fputs("\nFindings\n", out);
     for (size_t i = 0; i < network->finding_count; i++)

@@ -3,9 +3,9 @@
 #include "analyze/write/evidence.h"
 #include "analyze/write/plot/charts.h"
 #include "analyze/write/plot/page.h"
-#include "analyze/write/prose.h"
 #include "analyze/write/report/report.h"
 #include "analyze/write/words/findings.h"
+#include "analyze/write/words/prose.h"
 
 #include <string.h>
 
@@ -70,10 +70,8 @@ static void write_rate(struct web_page *page, double gb_per_s)
 
 static void write_id(struct web_page *page, int id)
 {
-    if (id == UNKNOWN)
-        page_element(page, "td class=\"unknown\"", "undetermined");
-    else
-        page_element(page, "td", "%d", id);
+    page_cell(page, id == UNKNOWN ? "td class=\"unknown\"" : "td",
+              id_text(id, "undetermined", page->pool));
 }
 
 static void write_devices(struct web_page *page, const struct input *input)

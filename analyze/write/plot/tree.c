@@ -1,8 +1,8 @@
 /* The topology chart: from sockets on the left, over nodes and uplinks, to devices on the right. */
 #include "analyze/write/plot/tree.h"
 
-#include "analyze/write/prose.h"
 #include "analyze/write/words/findings.h"
+#include "analyze/write/words/prose.h"
 
 #include <math.h>
 #include <string.h>
@@ -113,8 +113,7 @@ static void draw_socket(struct tree *tree, const struct tree_row *first,
     static const double ROOM_FOR_WORDS = 68;
     struct chart *chart = tree->chart;
     const double x = SOCKET_WIDTH / 2.0, y = (first->top + last->bottom) / 2;
-    const char *number =
-        first->socket == UNKNOWN ? "?" : pool_printf(&chart->pool, "%d", first->socket);
+    const char *number = id_text(first->socket, "?", &chart->pool);
     chart_row(chart, first->socket == UNKNOWN ? "no-socket" : "socket", NULL, 0, first->top,
               SOCKET_WIDTH, last->bottom);
     if (last->bottom - first->top >= ROOM_FOR_WORDS)

@@ -23,20 +23,16 @@ static void print_figure(struct page *page, const char *name, double value, cons
         fprintf(page->stream, "  %s %6.2f%s", name, value, unit);
 }
 
-static const char *id_text(struct page *page, int id)
-{
-    return id == UNKNOWN ? "undetermined" : pool_printf(&page->pool, "%d", id);
-}
-
 static void explain_home(struct page *page, size_t device)
 {
     const struct machine *machine = page->machine;
     const struct device_answer *answer = &page->topology->devices[device];
-    print_evidence(page,
-                   pool_printf(&page->pool, "%s: socket %s, NUMA node %s", name_of(page, device),
-                               id_text(page, answer->socket),
-                               id_text(page, device_node_id(page->topology, device))),
-                   home_evidence(page->input, device, &page->pool));
+    print_evidence(
+        page,
+        pool_printf(&page->pool, "%s: socket %s, NUMA node %s", name_of(page, device),
+                    id_text(answer->socket, "undetermined", &page->pool),
+                    id_text(device_node_id(page->topology, device), "undetermined", &page->pool)),
+        home_evidence(page->input, device, &page->pool));
     const size_t count =
         answer->by_domain ? page->topology->cpu_domains.count : machine->node_count;
     for (size_t i = 0; i < count; i++) {

@@ -62,17 +62,6 @@ static void print_outputs(struct page *page)
         print_output(page, &input->others[i].input, input->others[i].problem);
 }
 
-static void print_verdict(struct page *page)
-{
-    const enum machine_verdict verdict = judgement_verdict(&page->input->judgement);
-    const char *reason = verdict_reason(page->input, &page->pool);
-    fprintf(page->stream, "Verdict: %s%s%s\n", verdict_name(verdict),
-            !*reason                     ? ""
-            : verdict == VERDICT_HEALTHY ? "; "
-                                         : ": ",
-            reason);
-}
-
 static void print_heading(struct page *page)
 {
     const struct machine *machine = page->machine;
@@ -153,7 +142,9 @@ int report_write_text(const struct input *input, bool explain, FILE *stream, str
         page.name_width = width > page.name_width ? width : page.name_width;
     }
 
-    print_verdict(&page);
+    fprintf(stream, "%s\n",
+            verdict_line(judgement_verdict(&input->judgement), verdict_reason(input, &page.pool),
+                         &page.pool));
     print_heading(&page);
     print_findings(&page);
     print_tree(&page);

@@ -4,7 +4,7 @@
 
 #include "analyze/model/answer.h"
 #include "analyze/write/evidence.h"
-#include "analyze/write/prose.h"
+#include "analyze/write/words/prose.h"
 
 #include <stdio.h>
 

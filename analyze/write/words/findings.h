@@ -3,6 +3,7 @@
 #define TOPO_WRITE_FINDINGS_H
 
 #include "analyze/model/answer.h"
+#include "analyze/write/words/prose.h"
 
 /* What was seen and, after a semicolon, what to do. It has no capital and no full stop, so that it
  * fits into a line; as_sentence adds them. */
@@ -13,6 +14,11 @@ const struct finding *next_worst(const struct judgement *judgement, const struct
 /* The first line without the verdict's name: "slow device (GPU3); not checked: gpudirect". Empty
  * for a healthy machine on which all was checked. */
 const char *verdict_reason(const struct input *input, struct pool *pool);
+/* "Verdict: faulty: REASON" */
+const char *verdict_line(enum machine_verdict verdict, const char *reason, struct pool *pool);
+/* The mask of the topics whose checks have this result. */
+unsigned topics_with(const struct judgement *judgement, enum check_result result);
+const char *topic_names(unsigned topics, struct pool *pool); /* "nics, shape" */
 /* "not checked: nics, gpudirect", or "". */
 const char *unchecked_text(const struct judgement *judgement, struct pool *pool);
 /* Why the check has its result. `untried` is why GPUDirect was not tried, or NULL. */

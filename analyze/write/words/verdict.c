@@ -1,54 +1,22 @@
 /* The verdict's one line, and each check's. */
 #include "analyze/write/words/findings.h"
 
-enum {
-    MAX_NAMED_DEVICES = 8, /* the reason is one line; the findings name them all */
+/* The others go by their names. */
+static const char *const HEADLINES[FINDING_NOTE + 1] = {
+    [FINDING_SLOW_DEVICE] = "slow device",
+    [FINDING_SLOW_LINK] = "slow or missing link",
+    [FINDING_SLOW_NODE] = "slow NUMA node",
+    [FINDING_UNMEASURED] = "failed device",
+    [FINDING_INCOMPLETE] = "the input is incomplete",
+    [FINDING_UNEXPLAINED] = "some slow trials have no known cause",
+    [FINDING_DRIFT] = "the host's speed changed during the run",
+    [FINDING_BUSY] = "another job was running",
+    [FINDING_IOMMU] = "peer copies over PCIe may hang without iommu=pt",
+    [FINDING_GPUDIRECT] = "GPUDirect fails",
+    [FINDING_LINK_LAYER] = "a port is on another network",
+    [FINDING_IMPOSSIBLE] = "a rate is impossible",
+    [FINDING_NOTE] = "a link or GPU may be missing",
 };
-
-static const char *headline(enum finding_kind kind, enum machine_verdict verdict)
-{
-    switch (kind) {
-    case FINDING_SLOW_DEVICE:
-        return "slow device";
-    case FINDING_SLOW_LINK:
-        return "slow or missing link";
-    case FINDING_SLOW_NODE:
-        return "slow NUMA node";
-    case FINDING_UNMEASURED:
-        return verdict == VERDICT_FAULTY ? "failed device" : "not measured";
-    case FINDING_INCOMPLETE:
-        return "the input is incomplete";
-    case FINDING_UNEXPLAINED:
-        return "some slow trials have no known cause";
-    case FINDING_DRIFT:
-        return "the host's speed changed during the run";
-    case FINDING_BUSY:
-        return "another job was running";
-    case FINDING_IOMMU:
-        return "peer copies over PCIe may hang without iommu=pt";
-    case FINDING_GPUDIRECT:
-        return "GPUDirect fails";
-    case FINDING_LINK_LAYER:
-        return "a port is on another network";
-    case FINDING_IMPOSSIBLE:
-        return "a rate is impossible";
-    case FINDING_NOTE:
-        return "a link or GPU may be missing";
-    default:
-        return finding_kind_name(kind);
-    }
-}
-
-struct name_list {
-    const char *text;
-    size_t count;
-};
-
-static void add_name(struct name_list *list, const char *name, struct pool *pool)
-{
-    if (++list->count <= MAX_NAMED_DEVICES)
-        list->text = pool_join(pool, list->text, ", ", name);
-}
 
 /* "slow device (GPU1, GPU3)", for the findings of one kind and verdict; "" if there is none. */
 static const char *summarize(const struct input *input, enum finding_kind kind,
@@ -69,16 +37,16 @@ static const char *summarize(const struct input *input, enum finding_kind kind,
         return "";
     struct name_list names = {"", 0};
     FOR_EACH_DEVICE (device, &devices)
-        add_name(&names, machine->devices[device].name, pool);
+        name_list_add(&names, machine->devices[device].name, pool);
     const bool left_out = kind == FINDING_UNMEASURED && verdict == VERDICT_UNKNOWN;
     for (size_t i = 0; left_out && i < machine->unmeasured_count; i++)
         if (unmeasured_verdict(topology, &machine->unmeasured[i]) == verdict)
-            add_name(&names, machine->unmeasured[i].name, pool);
-    if (names.count > MAX_NAMED_DEVICES)
-        return pool_printf(pool, "%s (%s and %zu more)", headline(kind, verdict), names.text,
-                           names.count - MAX_NAMED_DEVICES);
-    return names.count > 0 ? pool_printf(pool, "%s (%s)", headline(kind, verdict), names.text)
-                           : headline(kind, verdict);
+            name_list_add(&names, machine->unmeasured[i].name, pool);
+    const char *headline = left_out          ? "not measured"
+                           : HEADLINES[kind] ? HEADLINES[kind]
+                                             : finding_kind_name(kind);
+    const char *list = and_more(names.text, MOST_NAMES, names.count, pool);
+    return names.count > 0 ? pool_printf(pool, "%s (%s)", headline, list) : headline;
 }
 
 const struct finding *next_worst(const struct judgement *judgement, const struct finding *last)
@@ -92,13 +60,49 @@ const struct finding *next_worst(const struct judgement *judgement, const struct
     return NULL;
 }
 
-const char *unchecked_text(const struct judgement *judgement, struct pool *pool)
+unsigned topics_with(const struct judgement *judgement, enum check_result result)
+{
+    unsigned topics = 0;
+    for (enum topic topic = TOPIC_DEVICES; topic < TOPIC_COUNT; topic++)
+        topics |= (unsigned)(judgement_check(judgement, topic) == result) << topic;
+    return topics;
+}
+
+const char *topic_names(unsigned topics, struct pool *pool)
 {
     const char *names = "";
-    for (enum topic topic = TOPIC_DEVICES; topic < TOPIC_SHAPE; topic++)
-        if (judgement_check(judgement, topic) == CHECK_UNCHECKED)
+    for (enum topic topic = TOPIC_DEVICES; topic < TOPIC_COUNT; topic++)
+        if (topics >> topic & 1)
             names = pool_join(pool, names, ", ", TOPIC_NAMES[topic]);
+    return names;
+}
+
+const char *unchecked_text(const struct judgement *judgement, struct pool *pool)
+{
+    const unsigned of_one_run = (1U << TOPIC_SHAPE) - 1;
+    const char *names = topic_names(topics_with(judgement, CHECK_UNCHECKED) & of_one_run, pool);
     return *names ? pool_printf(pool, "not checked: %s", names) : "";
+}
+
+const char *verdict_line(enum machine_verdict verdict, const char *reason, struct pool *pool)
+{
+    return pool_printf(
+        pool, "Verdict: %s",
+        pool_join(pool, verdict_name(verdict), verdict == VERDICT_HEALTHY ? "; " : ": ", reason));
+}
+
+/* Devices that are all far below their link's rate fail no check, but must not pass unmentioned. */
+static const char *word_far_below(const struct input *input, struct pool *pool)
+{
+    const struct finding *low = judgement_find(&input->judgement, CODE_FAR_BELOW_PCIE);
+    if (!low)
+        return "";
+    const struct device *first = &input->topology.machine->devices[device_set_first(&low->devices)];
+    const size_t count = device_set_count(&low->devices);
+    return pool_printf(pool, "%s far below the link's rate",
+                       count == 1 ? pool_printf(pool, "%s is", first->name)
+                                  : pool_printf(pool, "all %zu %ss are equally", count,
+                                                DEVICE_TRAITS[first->kind].title));
 }
 
 const char *verdict_reason(const struct input *input, struct pool *pool)
@@ -115,20 +119,7 @@ const char *verdict_reason(const struct input *input, struct pool *pool)
         return input->claim || input->topology.machine->device_count == 0
                    ? "no GPU or NIC was measured"
                    : "no device has another like it, or a known link, to be compared with";
-    const struct finding *low = judgement_find(&input->judgement, CODE_FAR_BELOW_PCIE);
-    if (low)
-        reason = pool_join(
-            pool, reason, "; ",
-            pool_printf(
-                pool, "%s far below the link's rate",
-                device_set_count(&low->devices) == 1
-                    ? pool_printf(pool, "%s is",
-                                  device_names(input->topology.machine, &low->devices, pool))
-                    : pool_printf(pool, "all %zu %ss are equally", device_set_count(&low->devices),
-                                  DEVICE_TRAITS[input->topology.machine
-                                                    ->devices[device_set_first(&low->devices)]
-                                                    .kind]
-                                      .title)));
+    reason = pool_join(pool, reason, "; ", word_far_below(input, pool));
     return pool_join(pool, reason, "; ", unchecked_text(&input->judgement, pool));
 }
 

@@ -1,7 +1,18 @@
-#include "analyze/write/prose.h"
+#include "analyze/write/words/prose.h"
 
 #include <ctype.h>
 #include <string.h>
+
+void name_list_add(struct name_list *list, const char *name, struct pool *pool)
+{
+    if (++list->count <= MOST_NAMES)
+        list->text = pool_join(pool, list->text, ", ", name);
+}
+
+const char *and_more(const char *text, size_t named, size_t total, struct pool *pool)
+{
+    return total > named ? pool_printf(pool, "%s and %zu more", text, total - named) : text;
+}
 
 void write_wrapped(FILE *stream, const char *lead, const char *text)
 {
@@ -43,4 +54,9 @@ const char *range_text(double low, double high, int decimals, struct pool *pool)
     const char *from = pool_printf(pool, "%.*f", decimals, low);
     const char *to = pool_printf(pool, "%.*f", decimals, high);
     return strcmp(from, to) == 0 ? from : pool_printf(pool, "%s to %s", from, to);
+}
+
+const char *id_text(int id, const char *otherwise, struct pool *pool)
+{
+    return id == UNKNOWN ? otherwise : pool_printf(pool, "%d", id);
 }
