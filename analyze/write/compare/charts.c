@@ -21,16 +21,14 @@ static bool chart_side_by_side(struct chart *chart, const void *subject)
     const struct columns *columns = &((const struct comparison *)subject)->columns;
     const size_t count = columns->count < MOST_BARS ? columns->count : MOST_BARS;
     size_t panels = 0, longest = 0;
-    const char *purpose = NULL;
     chart_title(chart, "Each SKU's rates for training and for loading");
-    for (const struct lead_figure *lead = LEAD_FIGURES; lead < LEAD_FIGURES + LEAD_COUNT; lead++) {
+    for (const struct lead_figure *lead = LEAD_FIGURES; lead->purpose; lead++) {
         const enum figure_kind kind = lead->kind;
-        purpose = lead->purpose ? lead->purpose : purpose;
         if (!columns_show(columns, kind))
             continue;
         const double panel = (double)panels++, scale = full_scale(columns, count, kind);
         chart_row(chart, "heading", figure_heading(kind, &chart->pool), panel);
-        chart_row(chart, "purpose", purpose, panel);
+        chart_row(chart, "purpose", lead->purpose, panel);
         for (size_t i = 0; i < count; i++) {
             const struct column *column = &columns->items[i];
             const char *name = text_shorten(column->name, CHART_NAME_LIMIT, &chart->pool);

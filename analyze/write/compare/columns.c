@@ -10,16 +10,23 @@ enum {
     MOST_RUNS_SIDE_BY_SIDE = 4,
 };
 
-const struct lead_figure LEAD_FIGURES[LEAD_COUNT] = {
-    {"Training", FIGURE_PEER_PER_GPU}, {NULL, FIGURE_GPUDIRECT},
-    {NULL, FIGURE_NIC_PER_GPU},        {"Loading and offload, with idle NICs", FIGURE_GPUS_H2D},
-    {NULL, FIGURE_TOTAL_H2D},          {NULL, FIGURE_GPUS_D2H},
-    {NULL, FIGURE_CROWD_SHARE},
+const struct spread_point SPREAD[SPREAD_COUNT] = {{"lowest", "lowest", 0},
+                                                  {"p5", "5%", 0.05},
+                                                  {"median", "median", 0.5},
+                                                  {"p95", "95%", 0.95},
+                                                  {"highest", "highest", 1}};
+
+static const char TRAINING[] = "Training", LOADING[] = "Loading and offload, with idle NICs";
+const struct lead_figure LEAD_FIGURES[] = {
+    {TRAINING, FIGURE_PEER_PER_GPU}, {TRAINING, FIGURE_GPUDIRECT},
+    {TRAINING, FIGURE_NIC_PER_GPU},  {LOADING, FIGURE_GPUS_H2D},
+    {LOADING, FIGURE_TOTAL_H2D},     {LOADING, FIGURE_GPUS_D2H},
+    {LOADING, FIGURE_CROWD_SHARE},   {0},
 };
 
 bool is_lead(enum figure_kind kind)
 {
-    for (size_t i = 0; i < LEAD_COUNT; i++)
+    for (size_t i = 0; LEAD_FIGURES[i].purpose; i++)
         if (LEAD_FIGURES[i].kind == kind)
             return true;
     return false;
@@ -132,21 +139,16 @@ bool has_spread(const struct shape *shape)
     return shape->machines > MOST_RUNS_SIDE_BY_SIDE;
 }
 
-struct spread shape_spread(const struct shape *shape, enum figure_kind kind, struct pool *pool)
+void shape_spread(const struct shape *shape, enum figure_kind kind, double *points,
+                  struct pool *pool)
 {
-    static const double TAIL = 0.05;
-    struct pool scratch = {0};
-    double *values = pool_alloc(&scratch, shape->runs.count, sizeof *values);
+    double *values = pool_alloc(pool, shape->runs.count, sizeof *values);
     size_t count = 0;
-    for (size_t i = 0; values && i < shape->runs.count; i++)
-        if (!shape->runs.items[i]->later &&
-            figures_of(&shape->runs.items[i]->figures, kind).count > 0)
-            values[count++] = figures_median(&shape->runs.items[i]->figures, kind);
-    const struct spread spread = {stats_quantile(values, count, 0),
-                                  stats_quantile(values, count, TAIL), stats_median(values, count),
-                                  stats_quantile(values, count, 1 - TAIL),
-                                  stats_quantile(values, count, 1)};
-    pool->exhausted |= scratch.exhausted;
-    pool_free(&scratch);
-    return spread;
+    for (size_t i = 0; values && i < shape->runs.count; i++) {
+        values[count] = figures_median(&shape->runs.items[i]->figures, kind);
+        count += !shape->runs.items[i]->later && !isnan(values[count]);
+    }
+    for (size_t i = 0; i < SPREAD_COUNT; i++)
+        points[i] = stats_quantile(values, count, SPREAD[i].fraction);
+    pool_release(pool, values);
 }

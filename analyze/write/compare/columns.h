@@ -17,24 +17,28 @@ struct columns {
     size_t count;
 };
 
-/* Over the medians of a shape's machines. */
-struct spread {
-    double lowest, low, median, high, highest; /* low and high leave out 5% each; NAN for none */
+enum {
+    SPREAD_COUNT = 5,
 };
+
+struct spread_point {
+    const char *key, *heading;
+    double fraction; /* of the machines that lie below it */
+};
+extern const struct spread_point SPREAD[SPREAD_COUNT];
 
 /* Has it so many machines that their spread says more than a list of them? */
 bool has_spread(const struct shape *shape);
-struct spread shape_spread(const struct shape *shape, enum figure_kind kind, struct pool *pool);
+/* The points of SPREAD over the medians of its machines; NAN for none. */
+void shape_spread(const struct shape *shape, enum figure_kind kind, double *points,
+                  struct pool *pool);
 
 /* The few figures by which to choose a SKU. */
 struct lead_figure {
-    const char *purpose; /* where a group begins */
+    const char *purpose; /* one pointer for a whole group; NULL ends the list */
     enum figure_kind kind;
 };
-enum {
-    LEAD_COUNT = 7,
-};
-extern const struct lead_figure LEAD_FIGURES[LEAD_COUNT];
+extern const struct lead_figure LEAD_FIGURES[];
 bool is_lead(enum figure_kind kind);
 /* Do the table and the chart of these columns have a row for it? */
 bool columns_show(const struct columns *columns, enum figure_kind kind);

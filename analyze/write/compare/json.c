@@ -8,11 +8,12 @@ static json_t *describe_spreads(struct pool *pool, const struct shape *shape)
 {
     json_t *spreads = json_object();
     for (enum figure_kind kind = FIGURE_H2D; kind < FIGURE_KIND_COUNT; kind++) {
-        const struct spread spread = shape_spread(shape, kind, pool);
-        json_put(pool, spreads, FIGURE_KINDS[kind].key,
-                 json_pack("{so so so so so}", "lowest", json_figure(spread.lowest), "p5",
-                           json_figure(spread.low), "median", json_figure(spread.median), "p95",
-                           json_figure(spread.high), "highest", json_figure(spread.highest)));
+        json_t *spread = json_object();
+        double points[SPREAD_COUNT];
+        shape_spread(shape, kind, points, pool);
+        for (size_t i = 0; i < SPREAD_COUNT; i++)
+            json_put(pool, spread, SPREAD[i].key, json_figure(points[i]));
+        json_put(pool, spreads, FIGURE_KINDS[kind].key, spread);
     }
     return spreads;
 }

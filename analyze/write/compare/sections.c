@@ -50,20 +50,18 @@ static void write_mapping(struct sheet *sheet, const struct summary *from, const
 
 static void write_spread(struct sheet *sheet, const struct shape *shape)
 {
-    static const char *const HEADINGS[] = {
-        "Each machine's median", "lowest", "5%", "median", "95%", "highest"};
-    struct grid grid = {.width = COUNT_OF(HEADINGS)};
-    for (size_t i = 0; i < COUNT_OF(HEADINGS); i++)
-        sheet_cell(sheet, &grid, HEADINGS[i]);
+    struct grid grid = {.width = 1 + SPREAD_COUNT};
+    sheet_cell(sheet, &grid, "Each machine's median");
+    for (size_t i = 0; i < SPREAD_COUNT; i++)
+        sheet_cell(sheet, &grid, SPREAD[i].heading);
     for (enum figure_kind kind = 0; kind < FIGURE_KIND_COUNT; kind++) {
-        const struct spread spread = shape_spread(shape, kind, sheet->pool);
-        const double values[] = {spread.lowest, spread.low, spread.median, spread.high,
-                                 spread.highest};
-        if (isnan(spread.median) || is_stated(kind) || FIGURE_KINDS[kind].is_detail)
+        double points[SPREAD_COUNT];
+        shape_spread(shape, kind, points, sheet->pool);
+        if (isnan(points[0]) || is_stated(kind) || FIGURE_KINDS[kind].is_detail)
             continue;
         sheet_cell(sheet, &grid, figure_heading(kind, sheet->pool));
-        for (size_t i = 0; i < COUNT_OF(values); i++)
-            sheet_cell(sheet, &grid, figure_text(kind, values[i], sheet->pool));
+        for (size_t i = 0; i < SPREAD_COUNT; i++)
+            sheet_cell(sheet, &grid, figure_text(kind, points[i], sheet->pool));
     }
     if (grid.cell_count > grid.width)
         sheet_table(sheet, &grid);

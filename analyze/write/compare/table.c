@@ -84,21 +84,18 @@ static void add_figure(struct sheet *sheet, struct grid *grid, const struct colu
 void write_side_by_side(struct sheet *sheet, const struct columns *columns)
 {
     struct grid grid = {.width = columns->count + 1};
-    const char *purpose = NULL;
-    bool any_figure = false;
+    const char *purpose = NULL; /* of the last figure shown */
     add_fact(sheet, &grid, columns, "", fact_name);
     add_fact(sheet, &grid, columns, "GPU model", fact_gpu);
-    for (const struct lead_figure *lead = LEAD_FIGURES; lead < LEAD_FIGURES + LEAD_COUNT; lead++) {
-        purpose = lead->purpose ? lead->purpose : purpose;
+    for (const struct lead_figure *lead = LEAD_FIGURES; lead->purpose; lead++) {
         if (!columns_show(columns, lead->kind))
             continue;
-        if (purpose)
-            add_fact(sheet, &grid, columns, purpose, NULL);
+        if (lead->purpose != purpose)
+            add_fact(sheet, &grid, columns, lead->purpose, NULL);
+        purpose = lead->purpose;
         add_figure(sheet, &grid, columns, lead->kind);
-        purpose = NULL;
-        any_figure = true;
     }
-    if (!any_figure)
+    if (!purpose)
         return;
     sheet_heading(sheet, columns->count > 1 ? "Side by side" : "Main figures");
     sheet_table(sheet, &grid);

@@ -224,7 +224,8 @@ static void write_io(struct writer *writer, struct place place)
     }
 }
 
-static void write_node_contents(struct writer *writer, size_t index)
+/* A node that is all of its package, or of the machine, needs no group around it. */
+static void write_node(struct writer *writer, size_t index, bool alone)
 {
     struct export_job *job = writer->job;
     const struct node *node = &job->machine->nodes[index];
@@ -233,27 +234,21 @@ static void write_node_contents(struct writer *writer, size_t index)
         node->memory_bytes > 0
             ? pool_printf(&job->pool, " local_memory=\"%" PRId64 "\"", node->memory_bytes)
             : "";
+    if (!alone)
+        open_object(writer, "Group", place_attributes(job, place));
     write_line(writer, "<object type=\"NUMANode\" os_index=\"%d\"%s%s/>", node->id,
                place_attributes(job, place), memory);
 
     const struct id_set cpus = node_cpus(node);
     struct id_set nodes = {0};
     id_set_add(&nodes, node->id);
-    for (int cpu = id_set_next(&cpus, -1); cpu >= 0; cpu = id_set_next(&cpus, cpu)) {
+    FOR_EACH_ID (cpu, &cpus) {
         struct id_set own = {0};
         id_set_add(&own, cpu);
         write_line(writer, "<object type=\"PU\" os_index=\"%d\"%s/>", cpu,
                    set_attributes(&own, &nodes, &job->pool));
     }
     write_io(writer, place);
-}
-
-/* A node that is all of its package, or of the machine, needs no group around it. */
-static void write_node(struct writer *writer, size_t index, bool alone)
-{
-    if (!alone)
-        open_object(writer, "Group", place_attributes(writer->job, (struct place){UNKNOWN, index}));
-    write_node_contents(writer, index);
     if (!alone)
         close_object(writer);
 }

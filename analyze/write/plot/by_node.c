@@ -8,36 +8,21 @@ enum {
     ROOMY_COLUMNS = 4, /* up to here plots/latency.gp has room for the time itself */
 };
 
-typedef double solo_figure(const struct solo_rates *rates);
-
-/* Loopback runs both ways at once, so a NIC has one figure for both directions. */
-static double inward_rate(const struct solo_rates *rates)
-{
-    return isfinite(rates->h2d) ? rates->h2d : rates->loop;
-}
-
-static double outward_rate(const struct solo_rates *rates)
-{
-    return isfinite(rates->d2h) ? rates->d2h : rates->loop;
-}
-
-static double ping_time(const struct solo_rates *rates)
-{
-    return rates->ping_ns;
-}
-
 /* The nodes to show, or the hidden sockets; or only NO_INDEX when the figures name no node. */
 struct columns {
     size_t nodes[MAX_NODES];
     size_t count;
 };
 
-static double figure_at(const struct topology *topology, solo_figure *figure, size_t device,
-                        size_t node)
+static double figure_at(const struct topology *topology, enum op op, size_t device, size_t node)
 {
     const struct device_answer *answer = &topology->devices[device];
-    const struct solo_rates *rates = answer->by_domain ? answer->by_domain : answer->by_node;
-    return figure(node == NO_INDEX ? &answer->best : &rates[node]);
+    const struct solo_rates *places = answer->by_domain ? answer->by_domain : answer->by_node;
+    const struct solo_rates *rates = node == NO_INDEX ? &answer->best : &places[node];
+    if (op == OP_PING)
+        return rates->ping_ns;
+    /* Loopback runs both ways at once, so a NIC has one figure for both directions. */
+    return isfinite(rates->by_op[op]) ? rates->by_op[op] : rates->loop;
 }
 
 static bool goes_by_socket(const struct topology *topology)
@@ -50,15 +35,15 @@ static const char *place_name(const struct topology *topology)
     return goes_by_socket(topology) ? "socket" : "NUMA node";
 }
 
-static bool any_figure(const struct topology *topology, solo_figure *figure, size_t node)
+static bool any_figure(const struct topology *topology, enum op op, size_t node)
 {
     for (size_t device = 0; device < topology->machine->device_count; device++)
-        if (figure_at(topology, figure, device, node) > 0)
+        if (figure_at(topology, op, device, node) > 0)
             return true;
     return false;
 }
 
-static struct columns choose_columns(const struct topology *topology, solo_figure *figure)
+static struct columns choose_columns(const struct topology *topology, enum op op)
 {
     const struct machine *machine = topology->machine;
     struct columns columns = {0};
@@ -68,7 +53,7 @@ static struct columns choose_columns(const struct topology *topology, solo_figur
         return columns;
     bool any = false;
     for (size_t node = 0; node < machine->node_count; node++) {
-        const bool measured = any_figure(topology, figure, node);
+        const bool measured = any_figure(topology, op, node);
         /* A node of GPU memory is no gap in the measurements, but one with CPUs is. */
         if (measured || (machine->nodes[node].cpus && *machine->nodes[node].cpus))
             columns.nodes[columns.count++] = node;
@@ -76,7 +61,7 @@ static struct columns choose_columns(const struct topology *topology, solo_figur
     }
     if (!any) {
         columns.nodes[0] = NO_INDEX;
-        columns.count = any_figure(topology, figure, NO_INDEX);
+        columns.count = any_figure(topology, op, NO_INDEX);
     }
     return columns;
 }
@@ -104,10 +89,10 @@ static void write_columns(struct chart *chart, const struct topology *topology,
 }
 
 /* Returns the column at which it ends. */
-static double write_panel(struct chart *chart, const struct topology *topology, solo_figure *figure,
+static double write_panel(struct chart *chart, const struct topology *topology, enum op op,
                           const char *title, double after)
 {
-    const struct columns columns = choose_columns(topology, figure);
+    const struct columns columns = choose_columns(topology, op);
     if (columns.count == 0)
         return after;
     const double first = after > 0 ? after + PANEL_GAP : 0;
@@ -115,7 +100,7 @@ static double write_panel(struct chart *chart, const struct topology *topology, 
     FOR_EACH_DEVICE (device, &topology->all) {
         double *of_kind = &fastest[topology->machine->devices[device].kind];
         for (size_t i = 0; i < columns.count; i++)
-            *of_kind = fmax(*of_kind, figure_at(topology, figure, device, columns.nodes[i]));
+            *of_kind = fmax(*of_kind, figure_at(topology, op, device, columns.nodes[i]));
     }
     chart_row(chart, "panel", title, first);
     write_columns(chart, topology, &columns, first);
@@ -124,7 +109,7 @@ static double write_panel(struct chart *chart, const struct topology *topology, 
         const size_t device = topology->order[row];
         const enum device_kind kind = topology->machine->devices[device].kind;
         for (size_t i = 0; i < columns.count; i++) {
-            const double rate = figure_at(topology, figure, device, columns.nodes[i]);
+            const double rate = figure_at(topology, op, device, columns.nodes[i]);
             if (rate > 0)
                 chart_row(chart, "cell", rate_text(rate, &chart->pool), first + (double)i,
                           (double)row, 100 * (1 - rate / fastest[kind]), 0);
@@ -139,9 +124,9 @@ bool chart_bandwidth(struct chart *chart, const void *subject)
 {
     const struct topology *topology = &((const struct input *)subject)->topology;
     chart_title(chart, "Each device's rate with the memory of each %s, GB/s", place_name(topology));
-    double end = write_panel(chart, topology, inward_rate, "Host to device", 0);
+    double end = write_panel(chart, topology, OP_H2D, "Host to device", 0);
     if (machine_count_devices(topology->machine, DEVICE_GPU) > 0)
-        end = write_panel(chart, topology, outward_rate, "Device to host", end);
+        end = write_panel(chart, topology, OP_D2H, "Device to host", end);
     chart_device_rows(chart, topology, &topology->all, end);
     chart_note(chart,
                "Each device copies alone. Darker is slower. The outline marks where the device is, "
@@ -157,10 +142,10 @@ static void write_latency_row(struct chart *chart, const struct topology *topolo
     const size_t device = topology->order[row];
     double best = INFINITY;
     for (size_t i = 0; i < columns->count; i++)
-        best = fmin(best, figure_at(topology, ping_time, device, columns->nodes[i]));
+        best = fmin(best, figure_at(topology, OP_PING, device, columns->nodes[i]));
 
     for (size_t i = 0; i < columns->count; i++) {
-        const double ns = figure_at(topology, ping_time, device, columns->nodes[i]);
+        const double ns = figure_at(topology, OP_PING, device, columns->nodes[i]);
         if (!(ns > 0)) {
             chart_row(chart, "missing", "–", (double)i, (double)row, NAN, 0);
             continue;
@@ -177,7 +162,7 @@ static void write_latency_row(struct chart *chart, const struct topology *topolo
 bool chart_latency(struct chart *chart, const void *subject)
 {
     const struct topology *topology = &((const struct input *)subject)->topology;
-    const struct columns columns = choose_columns(topology, ping_time);
+    const struct columns columns = choose_columns(topology, OP_PING);
     const size_t count = topology->machine->device_count;
     chart_title(chart, "Each device's latency to the memory of each %s", place_name(topology));
     chart_device_rows(chart, topology, &topology->all, (double)columns.count);

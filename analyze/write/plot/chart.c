@@ -1,7 +1,5 @@
 #include "analyze/write/plot/chart.h"
 
-#include "data/lib/stats.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -125,16 +123,4 @@ void chart_note(struct chart *chart, const char *format, ...)
         chart->note_count++;
         text = end + strspn(end, " ");
     }
-}
-
-double chart_dots(struct chart *chart, const char *kind, double *values, size_t count, size_t most,
-                  double middle, double height)
-{
-    static const double GOLDEN_RATIO = 0.6180339887; /* its multiples scatter most evenly */
-    const size_t dots = count < most ? count : most;
-    stats_sort(values, count);
-    for (size_t i = 0; i < dots; i++)
-        chart_row(chart, kind, NULL, values[dots > 1 ? i * (count - 1) / (dots - 1) : 0],
-                  middle + height * (fmod(0.5 + (double)i * GOLDEN_RATIO, 1) - 0.5));
-    return count > 0 ? values[count - 1] : 0;
 }

@@ -39,11 +39,6 @@ void chart_title(struct chart *chart, const char *format, ...) PRINTF_LIKE(2, 3)
 /* A paragraph under the chart, wrapped to its width. */
 void chart_note(struct chart *chart, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Sorts the values, and scatters `most` evenly spaced ranks of them over a band of this height,
- * which keeps their distribution and both extremes. Gives the highest, or 0. */
-double chart_dots(struct chart *chart, const char *kind, double *values, size_t count, size_t most,
-                  double middle, double height);
-
 /* Where to break a line of at most `limit` letters: between bracketed items, or else words. */
 const char *text_line_end(const char *text, size_t limit);
 size_t text_letters(const char *text); /* UTF-8 characters */

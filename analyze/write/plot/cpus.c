@@ -24,7 +24,7 @@ static void add_line(struct chart *chart, struct cpu_matrix *matrix, const struc
         text_shorten(id_set_list(cpus, &chart->pool), CHART_NAME_LIMIT, &chart->pool);
     chart_row(chart, "row", name, (double)matrix->count);
     chart_row(chart, "column", name, (double)matrix->count);
-    for (int cpu = id_set_next(cpus, -1); cpu >= 0; cpu = id_set_next(cpus, cpu))
+    FOR_EACH_ID (cpu, cpus)
         matrix->line_of[cpu] = (int)matrix->count;
     matrix->longest = size_max(matrix->longest, strlen(name));
     matrix->count++;
@@ -36,7 +36,7 @@ static void add_domain(struct chart *chart, struct cpu_matrix *matrix, const str
 {
     const double first = (double)matrix->count;
     struct id_set line = {0};
-    for (int cpu = id_set_next(all, -1); cpu >= 0; cpu = id_set_next(all, cpu)) {
+    FOR_EACH_ID (cpu, all) {
         if (cpu_domain_of(domains, cpu) == domain)
             id_set_add(&line, cpu);
         if (id_set_count(&line) == matrix->cpus_per_line) {

@@ -120,16 +120,23 @@ static void gather(const struct input *input, const struct setting *settings,
     }
 }
 
-/* Gives the fastest. */
+/* Scatters evenly spaced ranks, which keeps the distribution and both extremes. Gives the fastest.
+ */
 static double write_lane(struct chart *chart, struct lane_samples *samples, enum lane lane,
-                         size_t row, size_t dots)
+                         size_t row, size_t most_dots)
 {
+    static const double GOLDEN_RATIO = 0.6180339887; /* its multiples scatter most evenly */
     const double middle = (double)row + ((double)lane - 1) * LANE_HEIGHT;
-    if (samples->count > 0)
-        chart_row(chart, "median", NULL, stats_median(samples->rates, samples->count), middle,
-                  LANE_HEIGHT / 2);
-    return chart_dots(chart, LANES[lane].kind, samples->rates, samples->count, dots, middle,
-                      DOTS_HEIGHT);
+    const size_t count = samples->count, dots = size_min(count, most_dots);
+    if (count == 0)
+        return 0;
+    /* The median sorts them. */
+    chart_row(chart, "median", NULL, stats_median(samples->rates, count), middle, LANE_HEIGHT / 2);
+    for (size_t i = 0; i < dots; i++)
+        chart_row(chart, LANES[lane].kind, NULL,
+                  samples->rates[dots > 1 ? i * (count - 1) / (dots - 1) : 0],
+                  middle + DOTS_HEIGHT * (fmod(0.5 + (double)i * GOLDEN_RATIO, 1) - 0.5));
+    return samples->rates[count - 1];
 }
 
 static void write_note(struct chart *chart, const struct setting *settings, size_t count,
