@@ -218,7 +218,7 @@ const char *network_reason(const struct network *network, struct pool *pool)
 
 bool network_is_simulated(const struct network *network)
 {
-    return network->source && strcmp(network->source, "simulated") == 0;
+    return network->source && strcmp(network->source, source_name(SOURCE_SIMULATED)) == 0;
 }
 
 const char *network_summary(const struct network *network, struct pool *pool)

@@ -43,7 +43,7 @@ const char *device_label(struct chart *chart, const struct topology *topology, s
     return trouble ? pool_printf(&chart->pool, "%s (%s)", name, trouble) : name;
 }
 
-struct axis chart_axis(const struct topology *topology, const struct device_set *devices)
+static struct axis chart_axis(const struct topology *topology, const struct device_set *devices)
 {
     struct axis axis = {0};
     for (size_t i = 0; i < topology->machine->device_count; i++)

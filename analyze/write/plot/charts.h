@@ -26,7 +26,7 @@ static inline size_t chart_home(const struct device_answer *answer)
 struct axis {
     size_t devices[MAX_DEVICES], count;
 };
-struct axis chart_axis(const struct topology *topology, const struct device_set *devices);
+
 /* Shortened, and marked with its trouble. */
 const char *device_label(struct chart *chart, const struct topology *topology, size_t device);
 void chart_note_absent(struct chart *chart, const struct machine *machine);

@@ -17,6 +17,12 @@ enum {
     ROW_HEIGHT = 24,
     CPU_LETTERS = 12,
     NOTED_FINDINGS = 6,
+    /* Pixels between two rows: the further out they part, the more. */
+    SOCKET_GAP = 20,
+    NODE_GAP = 12,
+    GROUP_GAP = 10,
+    UNPLACED_GAP = 8,
+    ROW_GAP = 4,
 };
 
 /* Where the home is undetermined, a common box would claim more than that a group has one home. */
@@ -56,14 +62,13 @@ static void add_bare_node(struct tree *tree, size_t node)
         .device = NO_INDEX, .group = NO_INDEX, .node = node, .socket = bare->socket};
 }
 
-/* In pixels: the further out two rows part, the wider. */
 static double gap_between(const struct tree_row *a, const struct tree_row *b)
 {
     if (a->socket != b->socket)
-        return 20;
+        return SOCKET_GAP;
     if (!same_node(a, b))
-        return a->node == b->node ? 8 : 12;
-    return a->group == b->group ? 4 : 10;
+        return a->node == b->node ? UNPLACED_GAP : NODE_GAP;
+    return a->group == b->group ? ROW_GAP : GROUP_GAP;
 }
 
 static void lay_out_rows(struct tree *tree)

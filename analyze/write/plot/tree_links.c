@@ -13,6 +13,13 @@ enum {
 static const char *const CLASS_KINDS[] = {"link1", "link2", "link3", "slow-link"};
 static const double ALIKE_RATES = 0.9; /* the key gives one rate for links this near each other */
 
+/* In pixels. An arc between neighbours reaches least; the longest reaches further on a taller
+ * chart, up to what the page has room for. The exponent keeps short arcs apart. */
+static const double LEAST_REACH = 10, BASE_REACH = 40, MOST_REACH = 240, REACH_BESIDE_BAR = 90;
+static const double REACH_PER_HEIGHT = 0.36, REACH_EXPONENT = 0.85;
+static const double BAR_PAST_ARCS = 14, BAR_PAST_DEVICES = 44;
+static const double KEY_DROP = 26, KEY_LINE = 30, KEY_TEXT_LEFT = 38, KEY_SPACING = 60;
+
 /* Two GPUs that are linked directly. */
 struct arc {
     const struct tree_row *from, *to;
@@ -83,7 +90,8 @@ static void end_curve(struct chart *chart, size_t style)
 static void draw_arc(struct tree *tree, const struct arc *arc, size_t style, double most_reach)
 {
     const double half = (arc->to->middle - arc->from->middle) / 2;
-    const double reach = 10 + (most_reach - 10) * pow(2 * half / tree->height, 0.85);
+    const double reach =
+        LEAST_REACH + (most_reach - LEAST_REACH) * pow(2 * half / tree->height, REACH_EXPONENT);
     for (int i = 0; i <= ARC_SEGMENTS; i++) {
         const double angle = M_PI * i / ARC_SEGMENTS;
         chart_row(tree->chart, CLASS_KINDS[style], NULL, tree->device_right + reach * sin(angle),
@@ -143,15 +151,15 @@ static const char *describe_class(const struct class_summary *style, struct pool
 
 static void draw_key(struct tree *tree, const struct class_summary *classes)
 {
-    const double y = tree->height + 26;
+    const double y = tree->height + KEY_DROP;
     double x = 0;
     for (size_t style = 0; style <= SLOW_CLASS; style++) {
         if (!classes[style].first)
             continue;
         const char *text = describe_class(&classes[style], &tree->chart->pool);
-        draw_line(tree->chart, style, x, x + 30, y);
-        chart_row(tree->chart, "detail", text, x + 38, y);
-        x += 60 + SMALL_LETTER * (double)text_letters(text);
+        draw_line(tree->chart, style, x, x + KEY_LINE, y);
+        chart_row(tree->chart, "detail", text, x + KEY_TEXT_LEFT, y);
+        x += KEY_SPACING + SMALL_LETTER * (double)text_letters(text);
     }
     tree->height = y + 2;
     tree->width = fmax(tree->width, x);
@@ -179,11 +187,13 @@ void tree_draw_links(struct tree *tree)
     const bool bar =
         tree->topology->fabric == FABRIC_SWITCH ||
         (gpus > MOST_ARCS_ALL_TO_ALL && direct == gpus * (gpus - 1) / 2 && !classes[1].first);
-    const double most_reach = bar ? 90 : fmin(240, 40 + 0.36 * tree->height);
+    const double most_reach =
+        bar ? REACH_BESIDE_BAR : fmin(MOST_REACH, BASE_REACH + REACH_PER_HEIGHT * tree->height);
     for (size_t i = 0; i < arcs.count; i++)
         if (!bar || arcs.items[i].slow)
             draw_arc(tree, &arcs.items[i], class_of(&arcs, &arcs.items[i]), most_reach);
     if (bar)
-        draw_bar(tree, &arcs, fmax(tree->width + 14, tree->device_right + 44));
+        draw_bar(tree, &arcs,
+                 fmax(tree->width + BAR_PAST_ARCS, tree->device_right + BAR_PAST_DEVICES));
     draw_key(tree, classes);
 }
