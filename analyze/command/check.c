@@ -1,7 +1,6 @@
 /* topo-analyze check: holds a claim against measurements. */
 #include "analyze/judge/claims/check.h"
 #include "analyze/command/commands.h"
-#include "analyze/command/judged.h"
 #include "analyze/infer/infer.h"
 #include "analyze/write/check/check.h"
 
@@ -12,21 +11,16 @@ enum format {
     FORMAT_JSON,
 };
 
-struct settings {
-    int format;
-    int64_t pick, claim_pick;
-};
-
 static const struct option_spec OPTIONS[] = {
-    {"format", 0, OPTION_CHOICE, offsetof(struct settings, format), "text|json",
+    {"format", 0, OPTION_CHOICE, FIELD(format), "text|json",
      "for people (the default) or for programs", 0, 0},
-    PICK_OPTION(struct settings),
-    {"claim", 0, OPTION_INTEGER, offsetof(struct settings, claim_pick), "N",
+    {RUN_OPTION},
+    {"claim", 0, OPTION_INTEGER, FIELD(claim), "N",
      "of several claims in one text file, take the Nth", 1, INT32_MAX},
     {0},
 };
 
-static const struct usage USAGE = {
+const struct usage CHECK_USAGE = {
     .name = "topo-analyze check",
     .operands = "INPUT [CLAIM]",
     .min_operands = 1,
@@ -44,7 +38,6 @@ static const struct usage USAGE = {
 };
 
 struct job {
-    struct settings settings;
     struct input_file inputs, separate_claims;
     const struct input_file *claims; /* one of those two, or NULL */
     struct check_tally tally;
@@ -212,13 +205,13 @@ static int check_claims(struct job *job, const struct input *input, const struct
 }
 
 /* One input meets every claim, and one claim every input. Several of each pair up by host. */
-static int check_machines(struct job *job, struct error *error)
+static int check_machines(struct job *job, const struct request *request, struct error *error)
 {
     const struct selection inputs =
-        select_machines(&job->inputs, WANT_MEASUREMENTS, job->settings.pick,
+        select_machines(&job->inputs, WANT_MEASUREMENTS, request->run,
                         !job->claims || count_picks(job->claims, WANT_CLAIM) > 1);
     const struct selection claims =
-        select_machines(job->claims, WANT_CLAIM, job->settings.claim_pick, inputs.several);
+        select_machines(job->claims, WANT_CLAIM, request->claim, inputs.several);
     job->tally.several_hosts = inputs.several || claims.several;
     size_t pick = inputs.first;
     do {
@@ -247,27 +240,21 @@ static int check_machines(struct job *job, struct error *error)
     return check_tally_finish(&job->tally, stdout, error);
 }
 
-int command_check(int argc, char **argv, struct error *error)
+int command_check(struct request *request, struct error *error)
 {
-    struct settings settings = {0};
-    struct operands operands;
-    const enum options_result parsed =
-        options_parse(&USAGE, argc, argv, &settings, &operands, error);
-    if (parsed != OPTIONS_PARSED)
-        return parsed == OPTIONS_ANSWERED ? EXIT_DONE : -1;
-    const char *input_path = operands.items[0];
-    const char *claim_path = operands.count > 1 ? operands.items[1] : NULL;
-    if (!claim_path && settings.claim_pick)
+    const char *input_path = request->operands.items[0];
+    const char *claim_path = request->operands.count > 1 ? request->operands.items[1] : NULL;
+    if (!claim_path && request->claim)
         claim_path = input_path;
 
-    struct job job = {.settings = settings, .tally.as_json = settings.format == FORMAT_JSON};
+    struct job job = {.tally.as_json = request->format == FORMAT_JSON};
     int status = input_file_open(&job.inputs, input_path, error);
     if (claim_path)
         job.claims = strcmp(claim_path, input_path) == 0 ? &job.inputs : &job.separate_claims;
     if (status == 0 && job.claims == &job.separate_claims)
         status = input_file_open(&job.separate_claims, claim_path, error);
     if (status == 0)
-        status = check_machines(&job, error);
+        status = check_machines(&job, request, error);
     if (status == 0)
         status = job.tally.contradicted_count > 0 ? EXIT_FAULT_FOUND
                  : job.tally.skipped_count > 0    ? EXIT_BAD_INPUT

@@ -13,38 +13,28 @@ enum format {
     FORMAT_CSV,
 };
 
-struct settings {
-    int format;
-    const char *folder, *baseline, *sku;
-    double tolerance; /* NAN unless it is given */
-    struct option_list chart_formats, labels;
-    bool mapping;
-    int64_t jobs;
-};
-
 static const struct option_spec OPTIONS[] = {
-    {"baseline", 0, OPTION_TEXT, offsetof(struct settings, baseline), "GOLDEN",
+    {"baseline", 0, OPTION_TEXT, FIELD(compare.baseline), "GOLDEN",
      "ask only whether each input is as good as this run", 0, 0},
-    {"tolerance", 0, OPTION_NUMBER, offsetof(struct settings, tolerance), "PERCENT",
+    {"tolerance", 0, OPTION_NUMBER, FIELD(compare.tolerance), "PERCENT",
      "with --baseline: how much of a rate may be lost (default: 10)", 0, 100},
-    {"sku", 0, OPTION_TEXT, offsetof(struct settings, sku), "NAME",
+    {"sku", 0, OPTION_TEXT, FIELD(compare.sku), "NAME",
      "the inputs that name no SKU are all of this one", 0, 0},
-    {"format", 0, OPTION_CHOICE, offsetof(struct settings, format), "text|json|csv",
+    {"format", 0, OPTION_CHOICE, FIELD(format), "text|json|csv",
      "for people (the default), for programs, or the grid of machines by checks", 0, 0},
-    {"output", 'o', OPTION_TEXT, offsetof(struct settings, folder), "DIR",
+    {"output", 'o', OPTION_TEXT, FIELD(output), "DIR",
      "also write compare.html here: the grid, each failure in full, and charts", 0, 0},
-    {"chart-format", 0, OPTION_LIST, offsetof(struct settings, chart_formats), GALLERY_FORMATS,
-     "draw this format beside SVG; may be repeated", 0, 0},
-    {"label", 0, OPTION_LIST, offsetof(struct settings, labels), "[PATH=]NAME",
+    {CHART_OPTION("chart-format")},
+    {"label", 0, OPTION_LIST, FIELD(compare.labels), "[PATH=]NAME",
      "rename a run or a folder's runs; plain names go to the inputs in order", 0, 0},
-    {"mapping", 0, OPTION_FLAG, offsetof(struct settings, mapping), NULL,
+    {"mapping", 0, OPTION_FLAG, FIELD(compare.mapping), NULL,
      "show how every run is numbered, also in a large fleet", 0, 0},
-    {"jobs", 'j', OPTION_INTEGER, offsetof(struct settings, jobs), "N",
+    {"jobs", 'j', OPTION_INTEGER, FIELD(compare.jobs), "N",
      "files to read at once (default: one a core, up to 8)", 1, 256},
     {0},
 };
 
-static const struct usage USAGE = {
+const struct usage COMPARE_USAGE = {
     .name = "topo-analyze compare",
     .operands = "INPUT|DIR...",
     .min_operands = 1,
@@ -98,9 +88,9 @@ static int load_golden(struct fleet *baseline, const char *path, struct error *e
     return 0;
 }
 
-static int judge_fleet(struct fleet *fleet, const struct settings *settings, struct error *error)
+static int judge_fleet(struct fleet *fleet, const struct request *request, struct error *error)
 {
-    const bool needs_shapes = !fleet->golden || settings->folder;
+    const bool needs_shapes = !fleet->golden || request->output;
     void (*const steps[])(struct fleet *) = {needs_shapes ? fleet_group_skus : NULL,
                                              needs_shapes ? fleet_follow_machines : NULL,
                                              needs_shapes ? fleet_group_shapes : NULL,
@@ -110,16 +100,15 @@ static int judge_fleet(struct fleet *fleet, const struct settings *settings, str
                                              fleet_check_networks,
                                              fleet_rank,
                                              fleet_word_findings};
-    if (settings->sku)
-        fleet_name_sku(fleet, printable_copy(&fleet->pool, settings->sku));
+    if (request->compare.sku)
+        fleet_name_sku(fleet, printable_copy(&fleet->pool, request->compare.sku));
     for (size_t i = 0; i < COUNT_OF(steps) && !fleet->pool.exhausted; i++)
         if (steps[i])
             steps[i](fleet);
-    return fleet->pool.exhausted ? fail_no_memory(error) : 0;
+    return pool_check(&fleet->pool, error);
 }
 
-static int compare(struct fleet *fleet, struct gallery *gallery, const struct settings *settings,
-                   struct error *error)
+static int compare(struct fleet *fleet, struct request *request, struct error *error)
 {
     static comparison_writer *const WRITERS[][2] = {
         [FORMAT_TEXT] = {comparison_write_text, gate_write_text},
@@ -131,57 +120,51 @@ static int compare(struct fleet *fleet, struct gallery *gallery, const struct se
     for (size_t i = 0; !is_gate && i < fleet->unreadable.count; i++)
         fprintf(stderr, "warning: %s: %s\n", fleet->unreadable.items[i]->path,
                 summary_incomplete(fleet->unreadable.items[i])->text);
-    if (judge_fleet(fleet, settings, error))
+    if (judge_fleet(fleet, request, error))
         return -1;
     const struct comparison comparison = {fleet, columns_choose(fleet, &fleet->pool),
-                                          settings->mapping};
-    if (fleet->pool.exhausted)
-        return fail_no_memory(error);
-    if (WRITERS[settings->format][is_gate](&comparison, stdout, error) < 0)
+                                          request->compare.mapping};
+    if (pool_check(&fleet->pool, error) ||
+        WRITERS[request->format][is_gate](&comparison, stdout, error) < 0)
         return -1;
     fflush(stdout); /* before the word on the charts; main reports a failure */
-    if (settings->folder && comparison_draw(&comparison, gallery, settings->folder, error) < 0)
+    if (request->output &&
+        comparison_draw(&comparison, &request->gallery, request->output, error) < 0)
         return -1;
     if (fleet_count(fleet, OUTCOME_ERROR) > 0)
         return is_gate ? EXIT_BAD_INPUT : EXIT_FAULT_FOUND;
     return fleet_count(fleet, OUTCOME_FAIL) > 0 ? EXIT_FAULT_FOUND : EXIT_DONE;
 }
 
-int command_compare(int argc, char **argv, struct error *error)
+int command_compare(struct request *request, struct error *error)
 {
-    struct settings settings = {.tolerance = NAN};
-    struct operands operands;
-    const enum options_result parsed =
-        options_parse(&USAGE, argc, argv, &settings, &operands, error);
-    if (parsed != OPTIONS_PARSED)
-        return parsed == OPTIONS_ANSWERED ? EXIT_DONE : -1;
-    if (settings.chart_formats.count > 0 && !settings.folder)
+    if (request->chart_formats.count > 0 && !request->output)
         return fail(error, "--chart-format needs a folder for the charts; add -o DIR");
-    if (settings.baseline && (settings.mapping || settings.labels.count > 0 || settings.sku))
+    if (request->compare.baseline &&
+        (request->compare.mapping || request->compare.labels.count > 0 || request->compare.sku))
         return fail(
             error,
             "--baseline gives one line for each run; leave out --mapping, --label and --sku");
-    if (!settings.baseline && !isnan(settings.tolerance))
+    if (!request->compare.baseline && !isnan(request->compare.tolerance))
         return fail(error, "--tolerance is the gate's; add --baseline GOLDEN");
-    if (settings.sku && !*settings.sku)
+    if (request->compare.sku && !*request->compare.sku)
         return fail(error, "--sku is empty; give the SKU's name");
+    if (gallery_choose_formats(&request->gallery, &request->chart_formats, error))
+        return -1;
 
-    struct gallery gallery = {0};
+    const double percent = request->compare.tolerance;
     struct fleet baseline = {0},
-                 fleet = {.tolerance = (isnan(settings.tolerance) ? DEFAULT_TOLERANCE_PERCENT
-                                                                  : settings.tolerance) /
-                                       100};
-    int status = gallery_choose_formats(&gallery, &settings.chart_formats, error);
-    if (status == 0 && settings.baseline && load_golden(&baseline, settings.baseline, error))
-        status = fail_within(error, "the baseline: ");
-    if (status == 0 && settings.baseline)
-        fleet.golden = baseline.runs.items[0];
-    if (status == 0)
-        status = fleet_load(&fleet, &operands, &settings.labels, (size_t)settings.jobs, error);
-    if (status == 0)
-        status = compare(&fleet, &gallery, &settings, error);
+                 fleet = {.tolerance =
+                              (isnan(percent) ? DEFAULT_TOLERANCE_PERCENT : percent) / 100};
+    int status = -1;
+    if (request->compare.baseline && load_golden(&baseline, request->compare.baseline, error)) {
+        error_prefix(error, "the baseline: ");
+    } else if (fleet_load(&fleet, &request->operands, &request->compare.labels,
+                          (size_t)request->compare.jobs, error) == 0) {
+        fleet.golden = request->compare.baseline ? baseline.runs.items[0] : NULL;
+        status = compare(&fleet, request, error);
+    }
     fleet_free(&fleet);
     fleet_free(&baseline);
-    pool_free(&gallery.pool);
     return status;
 }

@@ -1,84 +1,66 @@
 /* topo-analyze export: writes a topology in another program's format. */
 #include "analyze/write/export/export.h"
 #include "analyze/command/commands.h"
-#include "analyze/command/judged.h"
 
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct settings {
-    int format, fabric, gpu_order; /* UNKNOWN when not given */
-    const char *output;
-    double derate; /* NAN when not given */
-    bool system_nodes;
-    struct option_list nics;
-    int64_t pick;
+/* The options that only some formats take. */
+enum {
+    TAKES_RATES = 1, /* --derate and --fabric */
+    TAKES_ORDER = 2,
+    TAKES_NODES = 4,
+    TAKES_NICS = 8,
 };
 
 /* In the order of --format's choices. */
 static const struct format {
     const char *name;
     int (*write)(struct export_job *job, struct error *error);
-    bool executable, raw, takes_rates, takes_order, takes_nics, needs_nodes;
+    unsigned takes;
+    bool executable, raw;
 } FORMATS[] = {
-    {.name = "nccl", .write = export_nccl, .needs_nodes = true},
-    {.name = "rccl", .write = export_rccl, .needs_nodes = true},
-    {.name = "smi", .write = export_smi},
-    {.name = "ugache", .write = export_ugache, .takes_rates = true, .takes_order = true},
-    {.name = "hwloc", .write = export_hwloc},
-    {.name = "bind",
-     .write = export_bind,
-     .needs_nodes = true,
-     .executable = true,
-     .takes_nics = true},
-    {.name = "inspector",
-     .write = export_inspector,
-     .needs_nodes = true,
-     .takes_order = true,
-     .takes_nics = true},
-    {.name = "csv", .write = export_csv, .raw = true},
-    {.name = "prometheus", .write = export_prometheus, .raw = true},
-    {.name = "gres", .write = export_gres},
-    {.name = "vllm", .write = export_vllm, .needs_nodes = true, .takes_nics = true},
-    {.name = "sglang",
-     .write = export_sglang,
-     .needs_nodes = true,
-     .takes_order = true,
-     .takes_nics = true},
-    {.name = "mooncake",
-     .write = export_mooncake,
-     .needs_nodes = true,
-     .takes_order = true,
-     .takes_nics = true},
+    {"nccl", export_nccl, .takes = TAKES_NODES},
+    {"rccl", export_rccl, .takes = TAKES_NODES},
+    {"smi", .write = export_smi},
+    {"ugache", export_ugache, .takes = TAKES_RATES | TAKES_ORDER},
+    {"hwloc", .write = export_hwloc},
+    {"bind", export_bind, .takes = TAKES_NODES | TAKES_NICS, .executable = true},
+    {"inspector", export_inspector, .takes = TAKES_NODES | TAKES_ORDER | TAKES_NICS},
+    {"csv", export_csv, .raw = true},
+    {"prometheus", export_prometheus, .raw = true},
+    {"gres", .write = export_gres},
+    {"vllm", export_vllm, .takes = TAKES_NODES | TAKES_NICS},
+    {"sglang", export_sglang, .takes = TAKES_NODES | TAKES_ORDER | TAKES_NICS},
+    {"mooncake", export_mooncake, .takes = TAKES_NODES | TAKES_ORDER | TAKES_NICS},
     {.name = "anonymous"}, /* a copy of the file, which is not analyzed */
 };
 
 static const struct option_spec OPTIONS[] = {
-    {"format", 'f', OPTION_CHOICE, offsetof(struct settings, format),
+    {"format", 'f', OPTION_CHOICE, FIELD(export.format),
      "nccl|rccl|smi|ugache|hwloc|bind|inspector|csv|prometheus|gres|vllm|sglang|mooncake|anonymous",
      "what to write (required)", 0, 0},
-    {"output", 'o', OPTION_TEXT, offsetof(struct settings, output), "FILE",
-     "write here, not to standard output", 0, 0},
-    {"derate", 0, OPTION_NUMBER, offsetof(struct settings, derate), "F",
+    {"output", 'o', OPTION_TEXT, FIELD(output), "FILE", "write here, not to standard output", 0, 0},
+    {"derate", 0, OPTION_NUMBER, FIELD(export.derate), "F",
      "ugache: multiply all rates by F, for random access", 0.01, 1},
-    {"fabric", 0, OPTION_CHOICE, offsetof(struct settings, fabric), "switch|mesh",
+    {"fabric", 0, OPTION_CHOICE, FIELD(export.fabric), "switch|mesh",
      "ugache: how the GPUs are linked, if the input cannot say", 0, 0},
-    {"gpu-order", 0, OPTION_CHOICE, offsetof(struct settings, gpu_order), "runtime|bus",
+    {"gpu-order", 0, OPTION_CHOICE, FIELD(export.gpu_order), "runtime|bus",
      "ugache, inspector, sglang, mooncake: how to number GPUs (default: runtime)", 0, 0},
-    {"nic", 0, OPTION_LIST, offsetof(struct settings, nics), "NAME",
+    {"nic", 0, OPTION_LIST, FIELD(export.nics), "NAME",
      "inspector: the NIC to ask about; bind, vllm, sglang, mooncake: a NIC to use (repeatable)", 0,
      0},
-    {"system-nodes", 0, OPTION_FLAG, offsetof(struct settings, system_nodes), NULL,
+    {"system-nodes", 0, OPTION_FLAG, FIELD(export.system_nodes), NULL,
      "nccl, rccl, bind, inspector, vllm, sglang, mooncake: where a NUMA node is undetermined, take "
      "the system's",
      0, 0},
-    PICK_OPTION(struct settings),
+    {RUN_OPTION},
     {0},
 };
 
-static const struct usage USAGE = {
+const struct usage EXPORT_USAGE = {
     .name = "topo-analyze export",
     .operands = "INPUT",
     .min_operands = 1,
@@ -100,17 +82,17 @@ static const struct usage USAGE = {
 };
 
 /* An option that would be ignored is an error, or the user would trust that it was applied. */
-static const char *stray_option(const struct settings *settings, const struct format *format)
+static const char *stray_option(const struct request *request, const struct format *format)
 {
-    if (!format->takes_rates && !isnan(settings->derate))
+    if (!(format->takes & TAKES_RATES) && !isnan(request->export.derate))
         return "derate";
-    if (!format->takes_rates && settings->fabric != UNKNOWN)
+    if (!(format->takes & TAKES_RATES) && request->export.fabric != UNKNOWN)
         return "fabric";
-    if (!format->takes_order && settings->gpu_order != UNKNOWN)
+    if (!(format->takes & TAKES_ORDER) && request->export.gpu_order != UNKNOWN)
         return "gpu-order";
-    if (!format->needs_nodes && settings->system_nodes)
+    if (!(format->takes & TAKES_NODES) && request->export.system_nodes)
         return "system-nodes";
-    return !format->takes_nics && settings->nics.count > 0 ? "nic" : NULL;
+    return !(format->takes & TAKES_NICS) && request->export.nics.count > 0 ? "nic" : NULL;
 }
 
 static bool same_file(const char *a, const char *b)
@@ -118,20 +100,6 @@ static bool same_file(const char *a, const char *b)
     struct stat first, second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-static int check_settings(const struct settings *settings, const char *path, struct error *error)
-{
-    if (settings->format == UNKNOWN)
-        return fail(error, "no format was given; add --format %s", OPTIONS[0].value);
-    const struct format *format = &FORMATS[settings->format];
-    const char *stray = stray_option(settings, format);
-    if (stray)
-        return fail(error, "--%s does not apply to the format %s; leave it out", stray,
-                    format->name);
-    if (settings->output && same_file(settings->output, path))
-        return fail(error, "%s is the input; give -o another name", settings->output);
-    return 0;
 }
 
 /* A file made from a faulty machine or a poor run would carry the fault to every job. */
@@ -152,23 +120,6 @@ static int write_file(struct export_job *job, const void *data, struct error *er
     if (format->write(job, error) != 0)
         return fail_within(error, "%s: cannot export %s: ", job->input->path, format->name);
     return 0;
-}
-
-static int export_input(const struct input *input, const struct settings *settings,
-                        struct error *error)
-{
-    static const enum fabric FABRICS[] = {FABRIC_SWITCH, FABRIC_MESH};
-    const struct format *format = &FORMATS[settings->format];
-    struct export_job job = {
-        .input = input,
-        .derate = isnan(settings->derate) ? 1 : settings->derate,
-        .fabric = settings->fabric == UNKNOWN ? FABRIC_UNKNOWN : FABRICS[settings->fabric],
-        .gpu_order = settings->gpu_order == GPU_ORDER_BUS ? GPU_ORDER_BUS : GPU_ORDER_RUNTIME,
-        .nics_named = settings->nics.count,
-        .path = settings->output,
-        .executable = format->executable,
-    };
-    return export_run(&job, write_file, format, error);
 }
 
 static int write_anonymous(struct input_file *file, const char *path, struct error *error)
@@ -192,42 +143,43 @@ static int write_anonymous(struct input_file *file, const char *path, struct err
     return 0;
 }
 
-static int export_anonymous(const char *path, const struct settings *settings, struct error *error)
+static int export_anonymous(const char *path, const char *output, struct error *error)
 {
-    if (!settings->output && isatty(STDOUT_FILENO))
+    if (!output && isatty(STDOUT_FILENO))
         return fail(error, "the copy is a database, and not for a terminal; add -o FILE");
     struct input_file file;
     const bool failed =
-        input_file_open(&file, path, error) || write_anonymous(&file, settings->output, error);
+        input_file_open(&file, path, error) || write_anonymous(&file, output, error);
     input_file_close(&file);
     return failed ? -1 : EXIT_DONE;
 }
 
-int command_export(int argc, char **argv, struct error *error)
+int command_export(struct request *request, struct error *error)
 {
-    struct settings settings = {
-        .format = UNKNOWN, .fabric = UNKNOWN, .gpu_order = UNKNOWN, .derate = NAN};
-    struct operands operands;
-    const enum options_result parsed =
-        options_parse(&USAGE, argc, argv, &settings, &operands, error);
-    if (parsed != OPTIONS_PARSED)
-        return parsed == OPTIONS_ANSWERED ? EXIT_DONE : -1;
-    if (check_settings(&settings, operands.items[0], error) != 0)
+    if (request->export.format == UNKNOWN)
+        return fail(error, "no format was given; add --format %s", OPTIONS[0].value);
+    const struct format *format = &FORMATS[request->export.format];
+    const char *path = request->operands.items[0], *stray = stray_option(request, format);
+    if (stray)
+        return fail(error, "--%s does not apply to the format %s; leave it out", stray,
+                    format->name);
+    if (request->output && same_file(request->output, path))
+        return fail(error, "%s is the input; give -o another name", request->output);
+    if (!format->write)
+        return export_anonymous(path, request->output, error);
+    if (request_load(request, format->write == export_csv ? LOAD_SAMPLES : LOAD_ANSWER, error))
         return -1;
-    if (!FORMATS[settings.format].write)
-        return export_anonymous(operands.items[0], &settings, error);
 
-    struct input input;
-    int status = load_and_judge(
-        &input, operands.items[0],
-        (struct load_options){.pick = (size_t)settings.pick,
-                              .system_nodes = settings.system_nodes,
-                              .nics = &settings.nics,
-                              .parts = FORMATS[settings.format].write == export_csv ? LOAD_SAMPLES
-                                                                                    : LOAD_ANSWER},
-        error);
-    if (status == 0)
-        status = export_input(&input, &settings, error);
-    input_free(&input);
-    return status == 0 ? EXIT_DONE : -1;
+    static const enum fabric FABRICS[] = {FABRIC_SWITCH, FABRIC_MESH};
+    struct export_job job = {
+        .input = &request->input,
+        .derate = isnan(request->export.derate) ? 1 : request->export.derate,
+        .fabric =
+            request->export.fabric == UNKNOWN ? FABRIC_UNKNOWN : FABRICS[request->export.fabric],
+        .gpu_order = request->export.gpu_order == GPU_ORDER_BUS ? GPU_ORDER_BUS : GPU_ORDER_RUNTIME,
+        .nics_named = request->export.nics.count,
+        .path = request->output,
+        .executable = format->executable,
+    };
+    return export_run(&job, write_file, format, error) ? -1 : EXIT_DONE;
 }

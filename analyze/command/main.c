@@ -1,24 +1,28 @@
 /* topo-analyze: picks the command and reports its error. */
 #include "analyze/command/commands.h"
-#include "data/lib/pool.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
-static const struct command {
+static const struct {
     const char *name, *operands, *summary;
-    int (*run)(int argc, char **argv, struct error *error);
+    const struct usage *usage;
+    command *run;
 } COMMANDS[] = {
-    {"report", "INPUT", "print a verdict, and the topology with its evidence", command_report},
-    {"plot", "INPUT -o DIR", "draw charts and write report.html", command_plot},
-    {"check", "INPUT [CLAIM]", "compare a stated topology with measurements", command_check},
-    {"export", "INPUT --format F", "write a file for NCCL, mpirun, vLLM and more", command_export},
-    {"pick", "INPUT --gpus N", "choose the best GPUs for a job", command_pick},
+    {"report", "INPUT", "print a verdict, and the topology with its evidence", &REPORT_USAGE,
+     command_report},
+    {"plot", "INPUT -o DIR", "draw charts and write report.html", &PLOT_USAGE, command_plot},
+    {"check", "INPUT [CLAIM]", "compare a stated topology with measurements", &CHECK_USAGE,
+     command_check},
+    {"export", "INPUT --format F", "write a file for NCCL, mpirun, vLLM and more", &EXPORT_USAGE,
+     command_export},
+    {"pick", "INPUT --gpus N", "choose the best GPUs for a job", &PICK_USAGE, command_pick},
     {"compare", "INPUT|DIR...", "compare SKUs, find outliers, or gate on a baseline",
-     command_compare},
+     &COMPARE_USAGE, command_compare},
     {"network", "DIR|RUN...", "map the network between hosts, and find wrong cables",
-     command_network},
+     &NETWORK_USAGE, command_network},
 };
 
 static void print_overview(void)
@@ -41,6 +45,21 @@ static void print_overview(void)
          "  topo-analyze compare runs/");
 }
 
+static int run(const struct usage *usage, command *act, int argc, char **argv, struct error *error)
+{
+    struct request request = {
+        .export = {.format = UNKNOWN, .fabric = UNKNOWN, .gpu_order = UNKNOWN, .derate = NAN},
+        .compare.tolerance = NAN};
+    const enum options_result parsed =
+        options_parse(usage, argc, argv, &request, &request.operands, error);
+    if (parsed != OPTIONS_PARSED)
+        return parsed == OPTIONS_ANSWERED ? EXIT_DONE : -1;
+    const int status = act(&request, error);
+    input_free(&request.input);
+    pool_free(&request.gallery.pool);
+    return status;
+}
+
 static int dispatch(int argc, char **argv, struct error *error)
 {
     if (argc < 2)
@@ -52,10 +71,10 @@ static int dispatch(int argc, char **argv, struct error *error)
     }
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
         if (strcmp(word, COMMANDS[i].name) == 0)
-            return COMMANDS[i].run(argc - 1, argv + 1, error);
+            return run(COMMANDS[i].usage, COMMANDS[i].run, argc - 1, argv + 1, error);
     if (word[0] != '-' && !strpbrk(word, "./") && access(word, F_OK) != 0)
         return fail(error, "'%s' is neither a command nor a file; see topo-analyze --help", word);
-    return command_report(argc, argv, error);
+    return run(&REPORT_USAGE, command_report, argc, argv, error);
 }
 
 int main(int argc, char **argv)

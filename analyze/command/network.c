@@ -1,7 +1,6 @@
 #include "analyze/write/network/network.h"
 #include "analyze/command/commands.h"
 #include "analyze/command/fleet_files.h"
-#include "analyze/command/judged.h"
 #include "analyze/read/network/launch.h"
 
 #include <string.h>
@@ -13,23 +12,16 @@ enum format {
     FORMAT_SLURM,
 };
 
-struct settings {
-    int format;
-    const char *folder;
-    struct option_list chart_formats;
-};
-
 static const struct option_spec OPTIONS[] = {
-    {"format", 0, OPTION_CHOICE, offsetof(struct settings, format), "text|json|slurm",
+    {"format", 0, OPTION_CHOICE, FIELD(format), "text|json|slurm",
      "for people (the default), for programs, or Slurm's topology.conf", 0, 0},
-    {"output", 'o', OPTION_TEXT, offsetof(struct settings, folder), "DIR",
+    {"output", 'o', OPTION_TEXT, FIELD(output), "DIR",
      "also draw charts and write network.html in this folder", 0, 0},
-    {"chart-format", 0, OPTION_LIST, offsetof(struct settings, chart_formats), GALLERY_FORMATS,
-     "draw this format beside SVG; may be repeated", 0, 0},
+    {CHART_OPTION("chart-format")},
     {0},
 };
 
-static const struct usage USAGE = {
+const struct usage NETWORK_USAGE = {
     .name = "topo-analyze network",
     .operands = "DIR|RUN...",
     .min_operands = 1,
@@ -79,7 +71,7 @@ static int load(struct network *network, const struct operands *operands, struct
     return judge_launch(network, error);
 }
 
-int command_network(int argc, char **argv, struct error *error)
+int command_network(struct request *request, struct error *error)
 {
     static network_writer *const WRITERS[] = {[FORMAT_TEXT] = network_write_text,
                                               [FORMAT_JSON] = network_write_json,
@@ -87,28 +79,20 @@ int command_network(int argc, char **argv, struct error *error)
     static const int STATUSES[] = {[VERDICT_HEALTHY] = EXIT_DONE,
                                    [VERDICT_UNKNOWN] = EXIT_BAD_INPUT,
                                    [VERDICT_FAULTY] = EXIT_FAULT_FOUND};
-    struct settings settings = {0};
-    struct operands operands;
-    const enum options_result parsed =
-        options_parse(&USAGE, argc, argv, &settings, &operands, error);
-    if (parsed != OPTIONS_PARSED)
-        return parsed == OPTIONS_ANSWERED ? EXIT_DONE : -1;
-    if (settings.chart_formats.count > 0 && !settings.folder)
+    if (request->chart_formats.count > 0 && !request->output)
         return fail(error, "--chart-format needs a folder for the charts; add -o DIR");
 
-    struct gallery gallery = {0};
     struct network network = {0};
-    bool failed = gallery_choose_formats(&gallery, &settings.chart_formats, error) ||
-                  load(&network, &operands, error) ||
-                  WRITERS[settings.format](&network, stdout, error);
+    bool failed = gallery_choose_formats(&request->gallery, &request->chart_formats, error) ||
+                  load(&network, &request->operands, error) ||
+                  WRITERS[request->format](&network, stdout, error);
     fflush(stdout); /* before the words below; main reports a failure */
-    if (!failed && settings.format == FORMAT_SLURM && network.verdict != VERDICT_HEALTHY)
+    if (!failed && request->format == FORMAT_SLURM && network.verdict != VERDICT_HEALTHY)
         fprintf(stderr, "warning: the network is %s: %s\n", verdict_name(network.verdict),
                 network_reason(&network, &network.pool));
-    failed =
-        failed || (settings.folder && network_draw(&network, &gallery, settings.folder, error));
+    failed = failed ||
+             (request->output && network_draw(&network, &request->gallery, request->output, error));
     const int status = failed ? -1 : STATUSES[network.verdict];
     pool_free(&network.pool);
-    pool_free(&gallery.pool);
     return status;
 }

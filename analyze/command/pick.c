@@ -1,21 +1,12 @@
 /* topo-analyze pick: chooses the best GPUs for a job, with their NICs and CPUs. */
 #include "analyze/write/export/pick.h"
 #include "analyze/command/commands.h"
-#include "analyze/command/judged.h"
 #include "analyze/command/visible_gpus.h"
 #include "analyze/infer/placement/placement.h"
 #include "analyze/write/words/findings.h"
 
 #include <string.h>
 #include <strings.h>
-
-struct settings {
-    int64_t count;
-    const char *from;
-    int format;
-    bool by_number;
-    int64_t pick;
-};
 
 /* In the order of --format's choices. */
 static int (*const WRITERS[])(struct export_job *, const struct pick *, struct error *) = {
@@ -25,21 +16,21 @@ static int (*const WRITERS[])(struct export_job *, const struct pick *, struct e
 };
 
 static const struct option_spec OPTIONS[] = {
-    {"gpus", 0, OPTION_INTEGER, offsetof(struct settings, count), "N",
-     "how many the job needs (required)", 1, MAX_DEVICES},
-    {"from", 0, OPTION_TEXT, offsetof(struct settings, from), "LIST",
+    {"gpus", 0, OPTION_INTEGER, FIELD(pick.count), "N", "how many the job needs (required)", 1,
+     MAX_DEVICES},
+    {"from", 0, OPTION_TEXT, FIELD(pick.from), "LIST",
      "among these, whatever the environment allows: names, UUIDs, bus ids, or numbers as in the "
      "host's nvidia-smi, such as 0,2-5",
      0, 0},
-    {"format", 0, OPTION_CHOICE, offsetof(struct settings, format), "text|json|env",
+    {"format", 0, OPTION_CHOICE, FIELD(format), "text|json|env",
      "for people (the default), for programs, or for a shell's eval", 0, 0},
-    {"numbers", 0, OPTION_FLAG, offsetof(struct settings, by_number), NULL,
+    {"numbers", 0, OPTION_FLAG, FIELD(pick.by_number), NULL,
      "env: name the GPUs by number and not by UUID, as vLLM needs", 0, 0},
-    PICK_OPTION(struct settings),
+    {RUN_OPTION},
     {0},
 };
 
-static const struct usage USAGE = {
+const struct usage PICK_USAGE = {
     .name = "topo-analyze pick",
     .operands = "INPUT",
     .min_operands = 1,
@@ -98,16 +89,16 @@ static int parse_list(struct export_job *job, const char *list, struct device_se
     }
 }
 
-static int find_candidates(struct export_job *job, const struct settings *settings,
+static int find_candidates(struct export_job *job, const struct request *request,
                            struct device_set *gpus, struct error *error)
 {
-    const size_t all = machine_count_devices(job->machine, DEVICE_GPU);
+    const size_t all = device_set_count(&job->topology->gpus);
     if (all == 0)
         return fail(error, "it holds no GPU; record a machine that has some with topo-measure");
     const int unknown = find_visible_gpus(job->machine, job->amd, gpus, job->gpu_numbers, error);
-    if (settings->from ? parse_list(job, settings->from, gpus, error) : unknown)
+    if (request->pick.from ? parse_list(job, request->pick.from, gpus, error) : unknown)
         return -1;
-    const bool is_confined = !settings->from && device_set_count(gpus) < all;
+    const bool is_confined = !request->pick.from && device_set_count(gpus) < all;
     if (is_confined)
         export_note(job, "the environment allows only %s", export_names(job, gpus));
     const struct device_set blamed = judgement_blamed(&job->input->judgement);
@@ -116,11 +107,11 @@ static int find_candidates(struct export_job *job, const struct settings *settin
     device_set_subtract(gpus, &blamed);
     const char *why = pool_printf(&job->pool, "leaving out %s, which topo-analyze report finds %s",
                                   export_names(job, &unhealthy), "faulty or in use");
-    if (device_set_count(gpus) < (size_t)settings->count)
+    if (device_set_count(gpus) < (size_t)request->pick.count)
         return fail(error, "there are too few healthy GPUs to pick from (%zu)%s%s; ask for fewer%s",
                     device_set_count(gpus), device_set_count(&unhealthy) > 0 ? ", " : "",
                     device_set_count(&unhealthy) > 0 ? why : "",
-                    settings->from ? ", or name more in --from"
+                    request->pick.from ? ", or name more in --from"
                     : is_confined ? ", or look beyond those that the environment allows with --from"
                                   : "");
     if (device_set_count(&unhealthy) > 0)
@@ -142,37 +133,24 @@ static void warn(struct export_job *job, const struct pick *pick)
 
 static int write_pick(struct export_job *job, const void *data, struct error *error)
 {
-    const struct settings *settings = data;
+    const struct request *request = data;
     struct device_set candidates;
     struct pick pick;
-    if (find_candidates(job, settings, &candidates, error) != 0 ||
-        pick_gpus(job->input, &candidates, (size_t)settings->count, &pick, error) != 0)
+    if (find_candidates(job, request, &candidates, error) != 0 ||
+        pick_gpus(job->input, &candidates, (size_t)request->pick.count, &pick, error) != 0)
         return fail_within(error, "%s: ", job->input->path);
     warn(job, &pick);
-    return WRITERS[settings->format](job, &pick, error);
+    return WRITERS[request->format](job, &pick, error);
 }
 
-int command_pick(int argc, char **argv, struct error *error)
+int command_pick(struct request *request, struct error *error)
 {
-    struct settings settings = {0};
-    struct operands operands;
-    const enum options_result parsed =
-        options_parse(&USAGE, argc, argv, &settings, &operands, error);
-    if (parsed != OPTIONS_PARSED)
-        return parsed == OPTIONS_ANSWERED ? EXIT_DONE : -1;
-    if (settings.count == 0)
+    if (request->pick.count == 0)
         return fail(error, "no number of GPUs was given; add --gpus N");
-    if (settings.by_number && WRITERS[settings.format] != pick_write_env)
+    if (request->pick.by_number && WRITERS[request->format] != pick_write_env)
         return fail(error, "--numbers applies only to --format env; leave it out");
-
-    struct input input;
-    int status = load_and_judge(
-        &input, operands.items[0],
-        (struct load_options){.pick = (size_t)settings.pick, .parts = LOAD_ANSWER}, error);
-    if (status == 0) {
-        struct export_job job = {.input = &input, .by_number = settings.by_number};
-        status = export_run(&job, write_pick, &settings, error);
-    }
-    input_free(&input);
-    return status == 0 ? EXIT_DONE : -1;
+    if (request_load(request, LOAD_ANSWER, error))
+        return -1;
+    struct export_job job = {.input = &request->input, .by_number = request->pick.by_number};
+    return export_run(&job, write_pick, request, error) ? -1 : EXIT_DONE;
 }

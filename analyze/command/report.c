@@ -1,6 +1,5 @@
 #include "analyze/write/report/report.h"
 #include "analyze/command/commands.h"
-#include "analyze/command/judged.h"
 #include "analyze/write/output.h"
 
 enum format {
@@ -8,24 +7,18 @@ enum format {
     FORMAT_JSON,
 };
 
-struct settings {
-    int format;
-    bool explain;
-    int64_t pick;
-};
-
 static const struct option_spec OPTIONS[] = {
-    {"format", 0, OPTION_CHOICE, offsetof(struct settings, format), "text|json",
+    {"format", 0, OPTION_CHOICE, FIELD(format), "text|json",
      "a tree for people (the default), or JSON for programs", 0, 0},
-    {"explain", 0, OPTION_FLAG, offsetof(struct settings, explain), NULL,
+    {"explain", 0, OPTION_FLAG, FIELD(explain), NULL,
      "show the rates behind each answer, its margin over the noise and what was ruled out; for "
      "an undetermined one, why, and what would settle it",
      0, 0},
-    PICK_OPTION(struct settings),
+    {RUN_OPTION},
     {0},
 };
 
-static const struct usage USAGE = {
+const struct usage REPORT_USAGE = {
     .name = "topo-analyze report",
     .operands = "INPUT",
     .min_operands = 1,
@@ -41,36 +34,17 @@ static const struct usage USAGE = {
                 "  nvidia-smi topo -m | topo-analyze report -\n",
 };
 
-static int write_report(const struct input *input, const struct settings *settings,
-                        struct error *error)
+int command_report(struct request *request, struct error *error)
 {
+    const struct input *input = &request->input;
     struct output output;
-    if (output_open(&output, error))
+    if (request_load(request, LOAD_ANSWER, error) || output_open(&output, error))
         return -1;
     if (input->claim)
         claim_warn_of_damage(input->claim, input->path, stderr);
-    const bool failed = (settings->format == FORMAT_JSON ? report_write_json : report_write_text)(
-                            input, settings->explain, output.stream, error) ||
+    const bool failed = (request->format == FORMAT_JSON ? report_write_json : report_write_text)(
+                            input, request->explain, output.stream, error) ||
                         output_commit(&output, NULL, false, error);
     output_discard(&output);
-    return failed ? -1 : 0;
-}
-
-int command_report(int argc, char **argv, struct error *error)
-{
-    struct settings settings = {.format = FORMAT_TEXT};
-    struct operands operands;
-    const enum options_result parsed =
-        options_parse(&USAGE, argc, argv, &settings, &operands, error);
-    if (parsed != OPTIONS_PARSED)
-        return parsed == OPTIONS_ANSWERED ? EXIT_DONE : -1;
-
-    struct input input;
-    int status = load_and_judge(
-        &input, operands.items[0],
-        (struct load_options){.pick = (size_t)settings.pick, .parts = LOAD_ANSWER}, error);
-    if (status == 0)
-        status = write_report(&input, &settings, error);
-    input_free(&input);
-    return status;
+    return failed ? -1 : EXIT_DONE;
 }
