@@ -13,13 +13,8 @@ struct walk {
 
 static void add_file(const struct walk *walk, const char *path, bool is_empty_folder)
 {
-    struct files *files = walk->files;
-    struct file *items = pool_grow(walk->pool, files->items, files->count, sizeof *items);
-    if (!items)
-        return;
-    files->items = items;
-    items[files->count++] =
-        (struct file){.path = path, .operand = walk->operand, .is_empty_folder = is_empty_folder};
+    const struct file file = {path, .operand = walk->operand, .is_empty_folder = is_empty_folder};
+    POOL_APPEND(walk->pool, walk->files->items, walk->files->count, file);
 }
 
 /* Hidden files are left out, and so are SQLite's own beside a run that is being recorded. */

@@ -10,8 +10,9 @@ struct file {
     const char *label;    /* or NULL */
     size_t operand;       /* the one that it came from */
     bool is_empty_folder; /* given by the user, so the gate must not pass over it */
-    struct summary *runs; /* what it held, and each host of it that could not be read */
-    bool lacks_memory;
+    struct run_list
+        runs;         /* what it held, and each host that could not be read; NULL for no memory */
+    struct pool pool; /* of that list, since each file has its own thread */
 };
 
 struct files {

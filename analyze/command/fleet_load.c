@@ -22,15 +22,6 @@ struct queue {
     struct progress progress;
 };
 
-static void keep(struct file *file, struct summary *run)
-{
-    struct summary **end = &file->runs;
-    while (*end)
-        end = &(*end)->next;
-    *end = run;
-    file->lacks_memory |= !run || run->pool.exhausted;
-}
-
 static void keep_unreadable(struct file *file, const char *path, const char *host,
                             const struct error *error)
 {
@@ -38,8 +29,9 @@ static void keep_unreadable(struct file *file, const char *path, const char *hos
     const size_t length = strlen(file->path);
     const bool names_file = strncmp(error->text, file->path, length) == 0 &&
                             strncmp(error->text + length, ": ", strlen(": ")) == 0;
-    keep(file, summary_of_unreadable(path, *host ? host : NULL,
-                                     error->text + (names_file ? length + strlen(": ") : 0)));
+    const char *reason = error->text + (names_file ? length + strlen(": ") : 0);
+    run_list_add(&file->runs, summary_of_unreadable(path, *host ? host : NULL, reason),
+                 &file->pool);
 }
 
 /* A job log may hold several. */
@@ -60,7 +52,7 @@ static void read_machines(struct file *file, const struct input_file *source)
             struct summary *run = summary_make(&input, path);
             if (run)
                 summary_describe(run, &input.topology);
-            keep(file, run);
+            run_list_add(&file->runs, run, &file->pool);
         }
         pool_free(&pool);
         input_free(&input);
@@ -69,14 +61,11 @@ static void read_machines(struct file *file, const struct input_file *source)
 
 static void read_file(struct file *file)
 {
-    struct input_file source;
+    struct input_file source = {0};
     struct error error;
-    if (file->is_empty_folder) {
-        keep(file, summary_of_unreadable(file->path, NULL,
-                                         "it holds no files; name run files or a folder of them"));
-        return;
-    }
-    if (input_file_open(&source, file->path, &error) < 0)
+    if (file->is_empty_folder
+            ? fail(&error, "it holds no files; name run files or a folder of them")
+            : input_file_open(&source, file->path, &error))
         keep_unreadable(file, file->path, "", &error);
     else
         read_machines(file, &source);
@@ -130,21 +119,19 @@ static void read_all(struct queue *queue, size_t jobs, struct pool *pool)
 /* The fleet takes over the file's runs. */
 static void adopt(struct fleet *fleet, struct file *file)
 {
-    fleet->pool.exhausted |= file->lacks_memory;
-    while (file->runs) {
-        struct summary *run = file->runs;
-        struct run_list *list = run->sku ? &fleet->runs : &fleet->unreadable;
-        const size_t count = list->count;
-        file->runs = run->next;
-        run->next = NULL;
+    for (size_t i = 0; i < file->runs.count; i++) {
+        struct summary *run = file->runs.items[i];
+        fleet->pool.exhausted |= !run || run->pool.exhausted;
+        if (!run)
+            continue;
         run->position = fleet->runs.count + fleet->unreadable.count;
         run->labelled = file->label != NULL;
         if (file->label)
             run->name = printable_copy(&fleet->pool, file->label);
-        run_list_add(list, run, &fleet->pool);
-        if (list->count == count)
-            summary_free(run);
+        run_list_add(run->sku ? &fleet->runs : &fleet->unreadable, run, &fleet->pool);
     }
+    fleet->pool.exhausted |= file->pool.exhausted;
+    pool_free(&file->pool);
 }
 
 int fleet_load(struct fleet *fleet, const struct operands *operands,
@@ -156,5 +143,5 @@ int fleet_load(struct fleet *fleet, const struct operands *operands,
     read_all(&queue, jobs ? jobs : default_jobs(), &fleet->pool);
     for (size_t i = 0; i < queue.files.count; i++)
         adopt(fleet, &queue.files.items[i]);
-    return fleet->pool.exhausted ? fail_no_memory(error) : 0;
+    return pool_check(&fleet->pool, error);
 }

@@ -5,11 +5,6 @@
 
 #include <string.h>
 
-static bool is_of_launch(const struct summary *run, const char *launch)
-{
-    return run->launch && strcmp(run->launch, launch) == 0;
-}
-
 static void add_finding(struct summary *run, enum finding_code code, const char *text,
                         struct device_set devices)
 {
@@ -64,13 +59,13 @@ static void check_launch(struct summary *const *runs, size_t count)
     struct error error;
     bool failed = false;
     for (size_t i = 0; i < count && !failed; i++)
-        failed = is_of_launch(runs[i], runs[0]->launch) &&
+        failed = equal_texts(runs[i]->launch, runs[0]->launch) &&
                  launch_add_host(&network, runs[i]->path, &error) < 0;
     failed = failed || (network.host_count > 0 && judge_launch(&network, &error) < 0);
     if (failed)
         error_prefix(&error, "the network was not checked: ");
     for (size_t i = 0; i < count; i++) {
-        if (failed && is_of_launch(runs[i], runs[0]->launch))
+        if (failed && equal_texts(runs[i]->launch, runs[0]->launch))
             add_finding(runs[i], CODE_NETWORK_NOTE, error.text, (struct device_set){0});
         for (size_t host = 0; !failed && host < network.host_count; host++)
             if (network.hosts[host].path == runs[i]->path)
@@ -85,7 +80,7 @@ void fleet_check_networks(struct fleet *fleet)
     for (size_t first = 0; first < fleet->runs.count; first++) {
         bool is_new = runs[first]->launch != NULL;
         for (size_t earlier = first; is_new && earlier-- > 0;)
-            is_new = !is_of_launch(runs[earlier], runs[first]->launch);
+            is_new = !equal_texts(runs[earlier]->launch, runs[first]->launch);
         if (is_new)
             check_launch(runs + first, fleet->runs.count - first);
     }

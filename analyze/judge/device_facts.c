@@ -1,7 +1,6 @@
 /* What the drivers say of each device against what they say of its siblings; and what is absent. */
 #include "analyze/judge/rules.h"
 
-#include "analyze/model/gpu_use.h"
 #include "data/lib/facts.h"
 
 #include <math.h>
@@ -32,18 +31,17 @@ enum role {
  * are as many of the usual NICs as under the others. */
 static enum role role_of(const struct judge *judge, size_t nic, const struct device_set *usual)
 {
-    const struct device_set gpus = machine_devices(judge->machine, DEVICE_GPU);
     size_t own = SIZE_MAX, most = 0;
-    FOR_EACH_DEVICE (gpu, &gpus) {
+    FOR_EACH_DEVICE (gpu, &judge->topology->gpus) {
         size_t surely = 0, possibly = 0;
         FOR_EACH_DEVICE (other, usual) {
-            const bool is_beside = pci_tree_common(&judge->input->tree, gpu, other) != NO_INDEX;
+            const bool is_beside = under_one_switch(judge, gpu, other);
             surely += is_beside;
             possibly +=
                 is_beside || topology_pair(judge->topology, gpu, other)->sharing != SHARING_APART;
         }
         most = surely > most ? surely : most;
-        if (pci_tree_common(&judge->input->tree, gpu, nic) != NO_INDEX && possibly < own)
+        if (under_one_switch(judge, gpu, nic) && possibly < own)
             own = possibly;
     }
     return most == 0 ? ROLE_UNKNOWN : own < most ? ROLE_NEEDED : ROLE_SPARE;
@@ -51,14 +49,12 @@ static enum role role_of(const struct judge *judge, size_t nic, const struct dev
 
 bool link_is_as_designed(const struct judge *judge, size_t device)
 {
-    const struct device *devices = judge->machine->devices;
     const struct pcie_state now = link_of(judge, device).now;
     if (!is_degraded(judge, device))
         return !device_outruns_link(judge->topology, device);
     struct device_set usual = {0};
-    for (size_t i = 0; devices[device].kind == DEVICE_NIC && i < judge->machine->device_count; i++)
-        if (devices_are_siblings(&devices[device], &devices[i]) &&
-            pcie_state_is_below(now, link_of(judge, i).now))
+    FOR_EACH_DEVICE (i, &judge->topology->nics)
+        if (are_siblings(judge, device, i) && pcie_state_is_below(now, link_of(judge, i).now))
             device_set_add(&usual, i);
     return role_of(judge, device, &usual) == ROLE_SPARE;
 }
@@ -162,8 +158,7 @@ static void judge_switch_links(struct judge *judge, const struct device_set *sib
 /* What befell each device during the run. */
 static void judge_events(struct judge *judge)
 {
-    struct finding replays = {.code = CODE_PCIE_REPLAYS, .count = MAX_REPLAYS},
-                   busy = {.code = CODE_BUSY};
+    struct finding replays = {.code = CODE_PCIE_REPLAYS, .count = MAX_REPLAYS};
     for (size_t i = 0; i < judge->machine->device_count; i++) {
         const struct device *device = &judge->machine->devices[i];
         const struct device_link link = device_link_of(device);
@@ -175,11 +170,9 @@ static void judge_events(struct judge *judge)
         }
         if (device_fact_number(device, FACT_PCIE_REPLAYS) > MAX_REPLAYS)
             device_set_add(&replays.devices, i);
-        if (gpu_was_busy(device))
-            device_set_add(&busy.devices, i);
     }
     judge_report(judge, replays);
-    judge_report(judge, busy);
+    judge_report(judge, (struct finding){CODE_BUSY, .devices = judge->busy});
 }
 
 /* One finding for an item and all that are like it, unless an earlier one has made it. */
@@ -199,14 +192,14 @@ static void report_unmeasured(struct judge *judge, size_t first)
         if (items[i].device != NO_INDEX)
             device_set_add(&finding.devices, items[i].device);
     }
-    judgement_add(&judge->result, finding, judge->pool);
+    judge_add(judge, finding);
 }
 
 static void judge_presence(struct judge *judge)
 {
     const struct machine *machine = judge->machine;
     const struct run *run = judge->input->run;
-    struct finding silent = {.code = CODE_NO_TRIALS, .devices = machine_all_devices(machine)};
+    struct finding silent = {.code = CODE_NO_TRIALS, .devices = judge->topology->all};
     for (size_t i = 0; i < machine->unmeasured_count; i++) {
         if (machine->unmeasured[i].cause != UNMEASURED_SWITCH_MANAGER)
             report_unmeasured(judge, i);
@@ -226,8 +219,7 @@ static void judge_presence(struct judge *judge)
 
 void judge_device_facts(struct judge *judge)
 {
-    for (struct device_set rest = machine_all_devices(judge->machine);
-         !device_set_is_empty(&rest);) {
+    for (struct device_set rest = judge->topology->all; !device_set_is_empty(&rest);) {
         const struct device_set siblings = take_siblings(judge->machine, &rest);
         judge_pcie_links(judge, &siblings);
         judge_switch_links(judge, &siblings);
@@ -251,7 +243,7 @@ void judge_claimed_ports(struct judge *judge)
         FOR_EACH_DEVICE (nic, &topology->nics) {
             const int enabled =
                 device_fact_number(&judge->machine->devices[nic], FACT_GPUDIRECT_ENABLED);
-            if (able == 0 || pci_tree_common(&judge->input->tree, gpu, nic) == NO_INDEX)
+            if (able == 0 || !under_one_switch(judge, gpu, nic))
                 continue;
             is_due |= enabled > 0;
             if (enabled == 0)

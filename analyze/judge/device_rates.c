@@ -2,7 +2,6 @@
 #include "analyze/judge/rules.h"
 
 #include "analyze/model/gpu_models.h"
-#include "analyze/model/gpu_use.h"
 #include "analyze/model/nics.h"
 #include "data/lib/facts.h"
 #include "data/lib/stats.h"
@@ -22,7 +21,7 @@ static const double COLD_TOLERANCE = 0.6;
 static const double FAR_SOCKET_RATE = 0.25, FAR_SOCKET_LATENCY = 1.03;
 
 enum {
-    LANES = 16,
+    FEWEST_TO_SINGLE_OUT = 4, /* of fewer devices, one may well have a socket to itself */
 };
 
 /* The figures of one kind. */
@@ -49,8 +48,7 @@ static struct reference fastest_siblings(const struct field *field, const struct
     size_t count = 0, others = 0;
     FOR_EACH_FIGURE (other, field->figures) {
         /* One fast round may be from a better time, so it counts only against its like. */
-        if (!devices_are_siblings(&machine->devices[own->a], &machine->devices[other->a]) ||
-            (own->is_sure && !other->is_sure))
+        if (!are_siblings(field->judge, own->a, other->a) || (own->is_sure && !other->is_sure))
             continue;
         others += other != own;
         if (count > 0 && ONE_CLASS * other->value < rates[0])
@@ -70,7 +68,7 @@ static struct reference fastest_siblings(const struct field *field, const struct
 static double model_wire_rate(const struct device *device)
 {
     const int gt_per_s = gpu_model_pcie_speed(device->model);
-    return gt_per_s > 0 ? pci_wire_gb_per_s(gt_per_s, LANES) : NAN;
+    return gt_per_s > 0 ? pci_wire_gb_per_s(gt_per_s, PCI_FULL_WIDTH) : NAN;
 }
 
 /* What the device's stated links carry; NAN where none is stated. */
@@ -105,13 +103,11 @@ static bool looks_trained_down(const struct field *field, const struct figure *o
     FOR_EACH_FIGURE (other, field->figures)
         if (!device_set_has(&field->low, other->a) &&
             !isnan(topology->devices[other->a].best.ping_ns) &&
-            devices_are_siblings(&topology->machine->devices[own->a],
-                                 &topology->machine->devices[other->a]))
+            are_siblings(field->judge, own->a, other->a))
             latencies[count++] = topology->devices[other->a].best.ping_ns;
     const bool is_half = fabs(log(2 * own->value / siblings)) < log(ONE_CLASS) / 2;
-    /* Among three devices, one may well have a socket to itself. */
-    return (is_half ||
-            (device_set_count(&field->low) == 1 && topology->machine->device_count > 3)) &&
+    return (is_half || (device_set_count(&field->low) == 1 &&
+                        topology->machine->device_count >= FEWEST_TO_SINGLE_OUT)) &&
            !(topology->devices[own->a].best.ping_ns >
              FAR_SOCKET_LATENCY * stats_median(latencies, count));
 }
@@ -129,8 +125,7 @@ static bool may_be_far(const struct field *field, const struct figure *own, doub
     /* A neighbour that only just passed may be as far. */
     FOR_EACH_FIGURE (other, field->figures)
         if (!device_set_has(&field->low, other->a) && other->value > ONE_CLASS * own->value &&
-            devices_are_siblings(&topology->machine->devices[own->a],
-                                 &topology->machine->devices[other->a]) &&
+            are_siblings(field->judge, own->a, other->a) &&
             (share_uplink(topology, own->a, other->a) ||
              (sockets_seen && !may_be_on_different_hidden_sockets(topology, own->a, other->a))))
             return false;
@@ -239,13 +234,11 @@ static void report(struct judge *judge, struct finding finding)
 /* One finding for siblings that are equally slow for one cause. */
 static void report_field(struct field *field)
 {
-    const struct device *devices = field->judge->machine->devices;
     FOR_EACH_FIGURE (first, field->figures) {
         struct finding finding = field->findings[first->a];
         bool is_all = true;
         FOR_EACH_FIGURE (other, field->figures) {
-            if (finding.code == CODE_COUNT ||
-                !devices_are_siblings(&devices[first->a], &devices[other->a]))
+            if (finding.code == CODE_COUNT || !are_siblings(field->judge, first->a, other->a))
                 continue;
             if (field->findings[other->a].code == finding.code &&
                 (ONE_CLASS * other->value > first->value || finding.code == CODE_FAR_BELOW_PCIE)) {
@@ -273,7 +266,7 @@ void judge_device_rates(struct judge *judge)
         FOR_EACH_FIGURE (figure, field.figures) {
             field.findings[figure->a].code = CODE_COUNT;
             /* Another job may be what slows it. */
-            if (gpu_was_busy(&judge->machine->devices[figure->a]))
+            if (device_set_has(&judge->busy, figure->a))
                 judge_weigh(judge, figure, STANDING_UNSURE);
             else
                 field.findings[figure->a] = judge_figure(&field, figure);

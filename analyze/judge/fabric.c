@@ -1,7 +1,6 @@
 /* Direct links that are missing or too narrow, in a run or a claim, and the findings for them. */
 #include "analyze/judge/rules.h"
 #include "analyze/model/gpu_models.h"
-#include "analyze/model/gpu_use.h"
 #include "data/lib/facts.h"
 
 enum {
@@ -20,7 +19,8 @@ struct board {
     const struct topology *topology;
     enum gpu_board design;
     struct device_set gpus, linked;
-    size_t count, linked_gpus, linked_pairs, absent_pairs;
+    size_t count, linked_gpus, linked_pairs;
+    bool has_open_pair;         /* one that is known neither to have a direct link nor to lack it */
     size_t degree[MAX_DEVICES]; /* its peers over direct links */
     int max_link_count;
     enum link_kind kind;
@@ -31,16 +31,11 @@ static const struct peer_link *link_of(const struct board *board, size_t a, size
     return topology_link(board->topology, a, b);
 }
 
-static size_t pairs_of(size_t count)
-{
-    return count * (count - 1) / 2;
-}
-
 static void survey(struct board *board)
 {
     FOR_EACH_PAIR (a, b, &board->gpus) {
         const struct peer_link *link = link_of(board, a, b);
-        board->absent_pairs += link->not_direct;
+        board->has_open_pair |= !link->not_direct && !link_is_direct(link->kind);
         if (!link_is_direct(link->kind))
             continue;
         board->kind = link->kind;
@@ -176,7 +171,7 @@ static void mark_narrow_switch_links(const struct board *board)
 static void mark_lost_mesh_links(const struct board *board)
 {
     if (board->linked_gpus < CUBE_MESH_GPUS || board->linked_gpus < board->count ||
-        board->linked_pairs + board->absent_pairs < pairs_of(board->count))
+        board->has_open_pair)
         return;
     int totals[MAX_DEVICES] = {0}, full = 0;
     FOR_EACH_DEVICE (a, &board->gpus) {
@@ -282,7 +277,7 @@ static bool may_lack_a_gpu(const struct board *board)
 {
     const struct machine *machine = board->topology->machine;
     return board->design != BOARD_UNKNOWN && board->count + 1 >= CUBE_MESH_GPUS &&
-           board->count == machine_count_devices(machine, DEVICE_GPU) &&
+           device_set_equal(&board->gpus, &board->topology->gpus) &&
            is_power_of_two(board->count + 1) && !some_gpus_are_left_out(machine) &&
            (machine->source == SOURCE_MEASURED || machine->source == SOURCE_SIMULATED);
 }
@@ -291,9 +286,8 @@ static void judge_board(struct board *board)
 {
     survey(board);
     if (may_lack_a_gpu(board))
-        judgement_add(&board->judge->result,
-                      (struct finding){.code = CODE_ODD_GPU_COUNT, .count = board->count},
-                      board->judge->pool);
+        judge_add(board->judge,
+                  (struct finding){.code = CODE_ODD_GPU_COUNT, .count = board->count});
     if (board->count < 2)
         return;
     const struct device_set off = find_gpus_off_fabric(board);
@@ -301,7 +295,7 @@ static void judge_board(struct board *board)
     mark_broken_bridges(board);
     if (board->topology->fabric == FABRIC_SWITCH)
         mark_narrow_switch_links(board);
-    else if (!any_gpu_was_busy(board->topology->machine)) /* a count may come from a rate */
+    else if (device_set_is_empty(&board->judge->busy)) /* a count may come from a rate */
         mark_lost_mesh_links(board);
     struct device_set rest = board->gpus;
     device_set_subtract(&rest, &off);
@@ -311,8 +305,7 @@ static void judge_board(struct board *board)
 void judge_fabric(struct judge *judge)
 {
     const struct machine *machine = judge->machine;
-    for (struct device_set rest = machine_devices(machine, DEVICE_GPU);
-         !device_set_is_empty(&rest);) {
+    for (struct device_set rest = judge->topology->gpus; !device_set_is_empty(&rest);) {
         const struct device *first = &machine->devices[device_set_first(&rest)];
         /* A hypervisor need not give a vGPU the links of its board. */
         struct board board = {judge, judge->topology,

@@ -12,7 +12,6 @@ static const double TOLERANCE = 0.3;
 /* Per GPU, the NICs that are so with it. */
 struct paths {
     struct judge *judge;
-    struct device_set gpus, nics;
     struct device_set near[MAX_DEVICES], sound[MAX_DEVICES];
 };
 
@@ -107,12 +106,12 @@ static struct device_set find_culprits(const struct paths *paths, size_t gpu, si
 {
     struct device_set culprits = {0};
     bool nic_works = false;
-    FOR_EACH_DEVICE (other, &paths->gpus)
+    FOR_EACH_DEVICE (other, &paths->judge->topology->gpus)
         nic_works |= device_set_has(&paths->sound[other], nic);
     if (!nic_works && !device_set_is_empty(&paths->sound[gpu]))
         device_set_add(&culprits, nic);
     const struct device_set *own =
-        device_set_is_empty(&paths->near[gpu]) ? &paths->nics : &paths->near[gpu];
+        device_set_is_empty(&paths->near[gpu]) ? &paths->judge->topology->nics : &paths->near[gpu];
     if (device_set_count_common(own, &paths->sound[gpu]) == 0)
         device_set_add(&culprits, gpu);
     return culprits;
@@ -143,22 +142,17 @@ static void report_pairs(const struct paths *paths, const struct finding *pairs,
 
 void judge_gpudirect(struct judge *judge)
 {
-    struct paths paths = {judge,
-                          machine_devices(judge->machine, DEVICE_GPU),
-                          machine_devices(judge->machine, DEVICE_NIC),
-                          {{{0}}},
-                          {{{0}}}};
-    struct pool scratch = {0};
+    struct paths paths = {.judge = judge};
     struct finding *pairs = NULL;
     size_t count = 0;
-    FOR_EACH_DEVICE (gpu, &paths.gpus) {
-        FOR_EACH_DEVICE (nic, &paths.nics) {
-            if (pci_tree_common(&judge->input->tree, gpu, nic) != NO_INDEX &&
+    FOR_EACH_DEVICE (gpu, &judge->topology->gpus) {
+        FOR_EACH_DEVICE (nic, &judge->topology->nics) {
+            if (under_one_switch(judge, gpu, nic) &&
                 !gpu_model_is_consumer(judge->machine->devices[gpu].model))
                 device_set_add(&paths.near[gpu], nic);
             const struct finding finding = judge_pair(&paths, gpu, nic);
             if (finding.code != CODE_COUNT)
-                POOL_APPEND(&scratch, pairs, count, finding);
+                POOL_APPEND(judge->pool, pairs, count, finding);
         }
     }
     for (enum finding_code code = CODE_GPUDIRECT_FAILS; count > 0 && code <= CODE_GPUDIRECT_DETOUR;
@@ -166,12 +160,8 @@ void judge_gpudirect(struct judge *judge)
         report_pairs(&paths, pairs, count, code);
     const char *refusal = machine_fact(judge->machine, FACT_NO_GPUDIRECT);
     if (refusal && !judgement_find(&judge->result, CODE_GPUDIRECT_REFUSED))
-        judgement_add(&judge->result,
-                      (struct finding){.code = CODE_GPUDIRECT_UNAVAILABLE, .quote = refusal},
-                      judge->pool);
+        judge_add(judge, (struct finding){.code = CODE_GPUDIRECT_UNAVAILABLE, .quote = refusal});
     if (judge->topology->gpudirect.cut_off)
-        judgement_add(&judge->result, (struct finding){.code = CODE_GPUDIRECT_CUT_OFF},
-                      judge->pool);
-    judge->pool->exhausted |= scratch.exhausted;
-    pool_free(&scratch);
+        judge_add(judge, (struct finding){.code = CODE_GPUDIRECT_CUT_OFF});
+    pool_release(judge->pool, pairs);
 }

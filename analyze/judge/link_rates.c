@@ -2,7 +2,6 @@
 #include "analyze/judge/rules.h"
 
 #include "analyze/model/gpu_models.h"
-#include "analyze/model/gpu_use.h"
 #include "data/lib/facts.h"
 
 #include <math.h>
@@ -42,7 +41,7 @@ static void judge_direct_links(struct judge *judge)
     struct finding weak = {.code = CODE_BELOW_LINK_COUNT, .figure = FIGURE_PEER_DIRECT};
     /* A mesh's classes come from all its rates, which another job may have shifted. */
     const bool has_classes = pairs.count > 1 && (judge->topology->fabric == FABRIC_SWITCH ||
-                                                 !any_gpu_was_busy(judge->machine));
+                                                 device_set_is_empty(&judge->busy));
     FOR_EACH_FIGURE (pair, pairs) {
         const struct peer_link *link = topology_link(judge->topology, pair->a, pair->b);
         const char *model = judge->machine->devices[pair->a].model;
@@ -91,13 +90,11 @@ static void widen(struct range *range, const struct figure *pair)
  */
 static void judge_against_other_pairs(struct judge *judge, size_t gpu)
 {
-    const struct device *devices = judge->machine->devices;
     struct range own = {0}, others = {0};
     struct device_set siblings = {0};
     FOR_EACH_FIGURE (pair, judge->topology->figures) {
-        if (FIGURE_KINDS[pair->kind].method != BY_PEER ||
-            !devices_are_siblings(&devices[gpu], &devices[pair->a]) ||
-            !devices_are_siblings(&devices[gpu], &devices[pair->b]))
+        if (FIGURE_KINDS[pair->kind].method != BY_PEER || !are_siblings(judge, gpu, pair->a) ||
+            !are_siblings(judge, gpu, pair->b))
             continue;
         const bool is_own = pair->a == gpu || pair->b == gpu;
         if (is_own && pair->kind == FIGURE_PEER_DIRECT)
@@ -127,9 +124,8 @@ static void judge_against_other_pairs(struct judge *judge, size_t gpu)
 
 void judge_link_rates(struct judge *judge)
 {
-    const struct device_set gpus = machine_devices(judge->machine, DEVICE_GPU);
     judge_direct_links(judge);
-    FOR_EACH_DEVICE (gpu, &gpus)
+    FOR_EACH_DEVICE (gpu, &judge->topology->gpus)
         judge_against_other_pairs(judge, gpu);
 }
 
@@ -164,12 +160,10 @@ void judge_peer_access(struct judge *judge)
     judge_against_staged(judge);
     const char *broken = machine_fact(judge->machine, FACT_BROKEN_PEER_ACCESS);
     if (broken) {
-        judgement_add(&judge->result,
-                      (struct finding){.code = CODE_PEER_ACCESS_BROKEN, .quote = broken},
-                      judge->pool);
+        judge_add(judge, (struct finding){.code = CODE_PEER_ACCESS_BROKEN, .quote = broken});
         return;
     }
-    const struct device_set gpus = machine_devices(judge->machine, DEVICE_GPU);
+    const struct device_set gpus = judge->topology->gpus;
     struct finding withheld = {.code = CODE_PEERS_WITHHELD},
                    denied = {.code = CODE_NO_PEER_ACCESS, .devices = gpus};
     FOR_EACH_PAIR (a, b, &gpus) {
@@ -180,7 +174,7 @@ void judge_peer_access(struct judge *judge)
         }
     }
     if (withheld.count > 0)
-        judgement_add(&judge->result, withheld, judge->pool);
+        judge_add(judge, withheld);
     if (device_set_count(&gpus) > 1)
         judge_report(judge, denied);
 }

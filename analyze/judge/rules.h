@@ -15,6 +15,7 @@ struct judge {
     const struct input *input;
     const struct topology *topology;
     const struct machine *machine;
+    struct device_set busy; /* the GPUs that had other work */
     struct judgement result;
     struct pool *pool;
     struct link_loss *losses; /* per pair, where the result calls its link slow */
@@ -29,7 +30,20 @@ void judge_device_facts(struct judge *judge);
 void judge_gpudirect(struct judge *judge);
 void judge_claimed_ports(struct judge *judge); /* for a claim, in place of the last three */
 
-/* Adds it, unless it names no device. */
+struct device_set find_busy_gpus(const struct machine *machine);
+
+static inline bool are_siblings(const struct judge *judge, size_t a, size_t b)
+{
+    return devices_are_siblings(&judge->machine->devices[a], &judge->machine->devices[b]);
+}
+
+static inline bool under_one_switch(const struct judge *judge, size_t a, size_t b)
+{
+    return pci_tree_common(&judge->input->tree, a, b) != NO_INDEX;
+}
+
+void judge_add(struct judge *judge, struct finding finding);
+/* The same, unless it names no device. */
 void judge_report(struct judge *judge, struct finding finding);
 /* Marks the topic as good or open. True if the figure is below. */
 bool judge_weigh(struct judge *judge, const struct figure *figure, enum standing standing);

@@ -1,26 +1,22 @@
 #include "analyze/judge/verdict.h"
 
 #include "analyze/judge/rules.h"
-#include "analyze/model/gpu_use.h"
+
+void judge_add(struct judge *judge, struct finding finding)
+{
+    judgement_add(&judge->result, finding, judge->pool);
+}
 
 void judge_report(struct judge *judge, struct finding finding)
 {
     if (!device_set_is_empty(&finding.devices))
-        judgement_add(&judge->result, finding, judge->pool);
-}
-
-static bool involves_busy_gpu(const struct judge *judge, const struct figure *figure)
-{
-    const struct device_set devices = figure_devices(figure);
-    FOR_EACH_DEVICE (device, &devices)
-        if (gpu_was_busy(&judge->machine->devices[device]))
-            return true;
-    return false;
+        judge_add(judge, finding);
 }
 
 bool judge_weigh(struct judge *judge, const struct figure *figure, enum standing standing)
 {
-    if (standing == STANDING_BELOW && involves_busy_gpu(judge, figure))
+    const struct device_set devices = figure_devices(figure);
+    if (standing == STANDING_BELOW && device_set_count_common(&devices, &judge->busy) > 0)
         standing = STANDING_UNSURE;
     const unsigned topic = 1U << FIGURE_KINDS[figure->kind].topic;
     if (standing == STANDING_GOOD)
@@ -72,44 +68,35 @@ static void take_inferred(struct judge *judge, bool notes)
         if (finding.code == CODE_SLOW_NODE && is_expander(judge->machine, &finding))
             finding.code = CODE_EXPANDER_NODE;
         if ((FINDING_TRAITS[finding.code].kind == FINDING_NOTE) == notes)
-            judgement_add(&judge->result, finding, judge->pool);
+            judge_add(judge, finding);
     }
     const struct figures *figures = &judge->topology->figures;
     if (figures_of(figures, FIGURE_FAR_H2D).count + figures_of(figures, FIGURE_FAR_LOOP).count > 0)
         judge->result.good |= 1U << TOPIC_NUMA_NODES;
 }
 
-static bool begin(struct judge *judge, const struct input *input, struct pool *pool,
-                  struct pool *scratch)
-{
-    const struct topology *topology = &input->topology;
-    const size_t count = topology->machine->device_count;
-    *judge = (struct judge){input, topology, topology->machine, .pool = pool};
-    judge->result.is_claim = topology->machine->source == SOURCE_CLAIMED;
-    judge->result.slow_peers = pool_alloc(pool, count, sizeof *judge->result.slow_peers);
-    judge->losses = pool_alloc(scratch, count * count, sizeof *judge->losses);
-    pool->exhausted |= scratch->exhausted;
-    return !pool->exhausted;
-}
-
 struct judgement judge_machine(const struct input *input, struct pool *pool)
 {
-    struct pool scratch = {0};
-    struct judge judge;
-    if (begin(&judge, input, pool, &scratch)) {
-        take_inferred(&judge, false);
-        judge_link_rates(&judge);
-        judge_fabric(&judge);
-        judge_peer_access(&judge);
-        if (input->run) {
-            judge_device_rates(&judge);
-            judge_device_facts(&judge);
-            judge_gpudirect(&judge);
-        } else {
-            judge_claimed_ports(&judge);
-        }
-        take_inferred(&judge, true);
+    const struct machine *machine = input->topology.machine;
+    const size_t count = machine->device_count;
+    struct judge judge = {input, &input->topology, machine, find_busy_gpus(machine), .pool = pool};
+    judge.result.is_claim = machine->source == SOURCE_CLAIMED;
+    judge.result.slow_peers = pool_alloc(pool, count, sizeof *judge.result.slow_peers);
+    judge.losses = pool_alloc(pool, count * count, sizeof *judge.losses);
+    if (pool->exhausted)
+        return judge.result;
+    take_inferred(&judge, false);
+    judge_link_rates(&judge);
+    judge_fabric(&judge);
+    judge_peer_access(&judge);
+    if (input->run) {
+        judge_device_rates(&judge);
+        judge_device_facts(&judge);
+        judge_gpudirect(&judge);
+    } else {
+        judge_claimed_ports(&judge);
     }
-    pool_free(&scratch);
+    take_inferred(&judge, true);
+    pool_release(pool, judge.losses);
     return judge.result;
 }

@@ -6,8 +6,6 @@
 enum {
     MAX_SWITCHES = 16 * MAX_DEVICES, /* published files have up to three for each device */
     MAX_NOTES = 64,                  /* past this, more of them tell nobody anything */
-    DEFAULT_LINK_WIDTH = 16,         /* what NCCL makes of a width of 0 */
-    MAX_LINK_WIDTH = 32,             /* PCIe's widest; hypervisors write 63 or 255 for "unknown" */
 };
 
 /* NCCL matches by prefix. The older spelling of a speed comes first. */
@@ -112,20 +110,17 @@ const char *nccl_spell_speed(double gt_per_s)
 double claimed_gb_per_s(const char *link_speed, int link_width)
 {
     double gt_per_s = pci_parse_speed(link_speed);
-    if (!(gt_per_s > 0) || link_width > MAX_LINK_WIDTH)
+    if (!(gt_per_s > 0) || link_width > PCI_MAX_WIDTH)
         return NAN;
-    return pci_wire_gb_per_s(gt_per_s, link_width > 0 ? link_width : DEFAULT_LINK_WIDTH);
+    return pci_wire_gb_per_s(gt_per_s, link_width > 0 ? link_width : PCI_FULL_WIDTH);
 }
 
 const char *claimed_link_name(const char *link_speed, int link_width, struct pool *pool)
 {
-    static const double generations[] = {2.5, 5, 8, 16, 32, 64, 128};
-    const double gt_per_s = pci_parse_speed(link_speed);
-    const int width = link_width > 0 ? link_width : DEFAULT_LINK_WIDTH;
-    for (size_t i = 0; i < COUNT_OF(generations); i++)
-        if (generations[i] == gt_per_s)
-            return pool_printf(pool, "Gen%zu x%d", i + 1, width);
-    return pool_printf(pool, "%g GT/s x%d", gt_per_s, width);
+    const int generation = pcie_state_stated(link_speed, link_width).generation;
+    const int width = link_width > 0 ? link_width : PCI_FULL_WIDTH;
+    return generation ? pool_printf(pool, "Gen%d x%d", generation, width)
+                      : pool_printf(pool, "%g GT/s x%d", pci_parse_speed(link_speed), width);
 }
 
 int claim_init_tables(struct claim *claim, struct error *error)

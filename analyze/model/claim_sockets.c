@@ -4,8 +4,6 @@
  */
 #include "analyze/model/claim.h"
 
-#include <string.h>
-
 enum {
     MAX_NODES_PER_SOCKET = 4, /* NPS4 on EPYC and SNC4 on Xeon */
     MAX_SPLIT_NODES = 2 * MAX_NODES_PER_SOCKET,
@@ -36,9 +34,8 @@ static int node_total_from_threads(const struct node *node)
 /* The other AMD CPU is in the MI300A, of which a node has four, each its own socket. */
 static bool is_epyc(const struct machine *machine)
 {
-    static const char MI300A[] = "0x74a0";
     for (size_t i = 0; i < machine->device_count; i++)
-        if (machine->devices[i].pci_device && strcmp(machine->devices[i].pci_device, MI300A) == 0)
+        if (device_is_mi300a(&machine->devices[i]))
             return false;
     return machine_has_fact(machine, "cpu_vendor", "AuthenticAMD");
 }

@@ -10,18 +10,14 @@
 
 static const double GT_PER_S[] = {0, 2.5, 5, 8, 16, 32, 64, 128}; /* by generation */
 
-enum {
-    MAX_LANES = 32, /* sysfs gives 255 or 63 for a link that it cannot read */
-};
-
 static struct pcie_state make_state(int generation, int width)
 {
     return (struct pcie_state){generation > 0 && generation < (int)COUNT_OF(GT_PER_S) ? generation
                                                                                       : 0,
-                               width > 0 && width <= MAX_LANES ? width : 0};
+                               width > 0 && width <= PCI_MAX_WIDTH ? width : 0};
 }
 
-static struct pcie_state sysfs_state(const char *speed, int width)
+struct pcie_state pcie_state_stated(const char *speed, int width)
 {
     int generation = (int)COUNT_OF(GT_PER_S) - 1;
     while (generation > 0 && GT_PER_S[generation] != pci_parse_speed(speed))
@@ -47,10 +43,9 @@ static double port_rate(const struct device *device)
 /* Some versions of HIP give an MI300A no name of its own. */
 static const char *host_link_of(const struct device *device)
 {
-    static const char MI300A[] = "0x74a0";
     if (device->kind != DEVICE_GPU)
         return NULL;
-    if (device->pci_device && strcmp(device->pci_device, MI300A) == 0)
+    if (device_is_mi300a(device))
         return HOST_LINK_ON_PACKAGE;
     return device_fact(device, FACT_HOST_LINK) ? HOST_LINK_C2C : gpu_model_host_link(device->model);
 }
@@ -72,12 +67,13 @@ struct device_link device_link_of(const struct device *device)
     };
     const bool by_sysfs = !link.now.generation && !link.now.width;
     if (by_sysfs) {
-        link.now = sysfs_state(device->claimed_link_speed, device->claimed_link_width);
-        link.max = sysfs_state(device->claimed_max_link_speed, device->claimed_max_link_width);
+        link.now = pcie_state_stated(device->claimed_link_speed, device->claimed_link_width);
+        link.max =
+            pcie_state_stated(device->claimed_max_link_speed, device->claimed_max_link_width);
     }
     /* A card may do more than its slot. A port that does less than the link is a hypervisor's. */
-    const struct pcie_state slot = sysfs_state(device_fact(device, FACT_SLOT_SPEED),
-                                               device_fact_number(device, FACT_SLOT_WIDTH));
+    const struct pcie_state slot = pcie_state_stated(device_fact(device, FACT_SLOT_SPEED),
+                                                     device_fact_number(device, FACT_SLOT_WIDTH));
     if (slot.generation && slot.width && !pcie_state_is_below(slot, link.now)) {
         link.max.generation =
             slot.generation < link.max.generation ? slot.generation : link.max.generation;

@@ -17,6 +17,7 @@ struct device_link {
 };
 
 struct device_link device_link_of(const struct device *device);
+struct pcie_state pcie_state_stated(const char *speed, int width); /* by a file or sysfs */
 double pcie_state_gt_per_s(struct pcie_state state);
 /* GB/s on the wire; NAN when either part is unknown. */
 double pcie_state_gb_per_s(struct pcie_state state);

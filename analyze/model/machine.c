@@ -190,14 +190,14 @@ size_t machine_count_all_gpus(const struct machine *machine)
     return count;
 }
 
-static bool same_text(const char *a, const char *b)
+bool equal_texts(const char *a, const char *b)
 {
     return strcmp(a ? a : "", b ? b : "") == 0;
 }
 
 bool machine_has_fact(const struct machine *machine, const char *key, const char *value)
 {
-    return same_text(machine_fact(machine, key), value);
+    return equal_texts(machine_fact(machine, key), value);
 }
 
 bool machine_is_amd(const struct machine *machine)
@@ -205,7 +205,7 @@ bool machine_is_amd(const struct machine *machine)
     const char *runtime = machine_fact(machine, "gpu_runtime");
     bool amd = runtime && (strstr(runtime, "HIP") || strstr(runtime, "hip"));
     for (size_t i = 0; i < machine->device_count; i++)
-        amd |= is_gpu(machine, i) && (same_text(machine->devices[i].pci_vendor, "0x1002") ||
+        amd |= is_gpu(machine, i) && (equal_texts(machine->devices[i].pci_vendor, "0x1002") ||
                                       gpu_model_is_amd(machine->devices[i].model));
     return amd;
 }
@@ -217,7 +217,6 @@ bool same_bus_id(const char *a, const char *b)
            bus_id_compare(&first, &second) == 0;
 }
 
-/* A topology file names no model, but gives its PCI id. */
 size_t gpu_place_on_bus(const struct machine *machine, size_t gpu)
 {
     struct bus_id own, other;
@@ -240,10 +239,16 @@ bool device_is_soft_roce(const struct device *device)
     return device->model && strncmp(device->model, MODEL, strlen(MODEL)) == 0;
 }
 
+bool device_is_mi300a(const struct device *device)
+{
+    return equal_texts(device->pci_device, "0x74a0");
+}
+
+/* A topology file names no model, but gives its PCI id. */
 bool devices_are_siblings(const struct device *a, const struct device *b)
 {
-    return a->kind == b->kind && same_text(a->model, b->model) &&
-           same_text(a->pci_device, b->pci_device) &&
+    return a->kind == b->kind && equal_texts(a->model, b->model) &&
+           equal_texts(a->pci_device, b->pci_device) &&
            device_fact_number(a, FACT_PORT_MBIT_PER_S) ==
                device_fact_number(b, FACT_PORT_MBIT_PER_S);
 }

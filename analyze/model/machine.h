@@ -101,6 +101,8 @@ int machine_add_device_fact(struct machine *machine, size_t device, const char *
 const char *printable_copy(struct pool *pool, const char *text);
 const char *machine_keep_text(struct machine *machine, const char *text); /* in its own pool */
 
+bool equal_texts(const char *a, const char *b); /* NULL counts as empty */
+
 const char *machine_fact(const struct machine *machine, const char *key); /* or NULL */
 const char *device_fact(const struct device *device, const char *key);    /* or NULL */
 int device_fact_number(const struct device *device, const char *key);     /* or UNKNOWN */
@@ -131,6 +133,7 @@ bool same_bus_id(const char *a, const char *b);
 size_t gpu_place_on_bus(const struct machine *machine, size_t gpu);
 /* A CPU moves its data, at any speed, and it makes its port up. */
 bool device_is_soft_roce(const struct device *device);
+bool device_is_mi300a(const struct device *device);
 /* The same kind, model and port rate. Devices of unknown model count as one. */
 bool devices_are_siblings(const struct device *a, const struct device *b);
 /* Takes from `rest` its first device, and all of that one's siblings. */

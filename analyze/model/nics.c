@@ -10,11 +10,6 @@ enum {
     BITS_PER_BYTE = 8,
 };
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b && strcmp(a, b) == 0;
-}
-
 struct device_set card_ports(const struct topology *topology, size_t nic)
 {
     const struct device *devices = topology->machine->devices;
@@ -23,8 +18,9 @@ struct device_set card_ports(const struct topology *topology, size_t nic)
     struct device_set ports = device_set_of(nic);
     FOR_EACH_DEVICE (i, &topology->nics) {
         const size_t group = topology_pair(topology, nic, i)->group;
-        if (same_text(devices[i].card, devices[nic].card) ||
-            (has_own_bus_ids && same_text(devices[i].bus_id, devices[nic].bus_id)) ||
+        if ((devices[i].card && equal_texts(devices[i].card, devices[nic].card)) ||
+            (has_own_bus_ids && devices[i].bus_id &&
+             equal_texts(devices[i].bus_id, devices[nic].bus_id)) ||
             (group != NO_INDEX && topology->groups[group].kind == GROUP_CARD))
             device_set_add(&ports, i);
     }
@@ -40,13 +36,13 @@ double port_gb_per_s(const struct device *nic)
 bool nic_is_infiniband(const struct device *nic)
 {
     const char *layer = device_fact(nic, FACT_LINK_LAYER);
-    return layer ? same_text(layer, "InfiniBand") : same_text(nic->pci_class, "0x020700");
+    return layer ? equal_texts(layer, "InfiniBand") : equal_texts(nic->pci_class, "0x020700");
 }
 
 bool nic_is_efa(const struct device *nic)
 {
-    return nic->kind == DEVICE_NIC && (same_text(nic->pci_vendor, "0x1d0f") ||
-                                       same_text(device_fact(nic, FACT_LINK_LAYER), "EFA"));
+    return nic->kind == DEVICE_NIC && (equal_texts(nic->pci_vendor, "0x1d0f") ||
+                                       equal_texts(device_fact(nic, FACT_LINK_LAYER), "EFA"));
 }
 
 /* The kernel's name, and the one that udev gives a NIC that is neither InfiniBand nor RoCE. */

@@ -4,10 +4,6 @@
 
 #include <math.h>
 
-enum {
-    FULL_WIDTH = 16,
-};
-
 /* Links come in steps of two, and a rate tells only the product of speed and width. */
 static const struct pci_link STEPS[] = {
     {2.5, 1}, {5, 1}, {8, 1}, {8, 2}, {8, 4}, {8, 8}, {8, 16}, {16, 16}, {32, 16}, {64, 16},
@@ -43,9 +39,9 @@ struct pci_link pci_link_stated(const char *speed, int width)
 {
     const double gt_per_s = pci_parse_speed(speed);
     if (width <= 0) /* as NCCL reads it */
-        width = FULL_WIDTH;
+        width = PCI_FULL_WIDTH;
     for (size_t i = 0; i < COUNT_OF(STEPS); i++)
-        if (gt_per_s == STEPS[i].gt_per_s && width <= 2 * FULL_WIDTH)
+        if (gt_per_s == STEPS[i].gt_per_s && width <= PCI_MAX_WIDTH)
             return (struct pci_link){gt_per_s, width};
     return (struct pci_link){0};
 }

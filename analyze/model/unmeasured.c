@@ -8,11 +8,11 @@
 static bool shares_card_with_measured(const struct machine *machine, const struct unmeasured *item)
 {
     struct bus_id own, other;
-    if (!item->bus_id || !bus_id_parse(&own, item->bus_id))
+    if (!bus_id_parse(&own, item->bus_id))
         return false;
     for (size_t i = 0; i < machine->device_count; i++)
-        if (machine->devices[i].bus_id && bus_id_parse(&other, machine->devices[i].bus_id) &&
-            other.domain == own.domain && other.bus == own.bus && other.device == own.device)
+        if (bus_id_parse(&other, machine->devices[i].bus_id) && other.domain == own.domain &&
+            other.bus == own.bus && other.device == own.device)
             return true;
     return false;
 }

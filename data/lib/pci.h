@@ -7,6 +7,8 @@
 
 enum {
     BUS_ID_SIZE = sizeof "ffffffff:ff:ff.f",
+    PCI_FULL_WIDTH = 16, /* lanes; also what NCCL makes of a width of 0 */
+    PCI_MAX_WIDTH = 32,  /* sysfs and hypervisors give 63 or 255 for a link that they cannot read */
 };
 
 /* What a function is, as opposed to where. sysfs, NCCL's XML and table `bridge` name them alike. */

@@ -3,19 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static bool say_the_same(const struct claim_line *a, const struct claim_line *b)
 {
     /* Each uplink that is wrong has its own line. */
     return a->code == b->code &&
            (a->code < LINE_HIDDEN_UPLINK || a->code > LINE_WRONG_UPLINK_SPEED) &&
            a->claimed == b->claimed && a->found == b->found && a->a == b->a && a->b == b->b &&
-           a->rate == b->rate && same_text(a->quote, b->quote) &&
-           same_text(a->other_quote, b->other_quote);
+           a->rate == b->rate && equal_texts(a->quote, b->quote) &&
+           equal_texts(a->other_quote, b->other_quote);
 }
 
 void check_add(struct check *check, struct claim_line line)
@@ -63,15 +58,6 @@ bool check_blames(const struct check *check, enum line_code first, enum line_cod
     return false;
 }
 
-struct device_set check_listed(const struct check *check)
-{
-    struct device_set listed = {0};
-    for (size_t i = 0; i < check->machine->device_count; i++)
-        if (check->counterpart[i] != NO_INDEX)
-            device_set_add(&listed, i);
-    return listed;
-}
-
 const struct claimed_pair *check_claimed_pair(const struct check *check, size_t a, size_t b)
 {
     const size_t first = check->counterpart[a], second = check->counterpart[b];
@@ -106,8 +92,7 @@ int check_run(struct check *check, const struct input *input, const struct claim
                             .claimed = claimed,
                             .claim_name = claim_name};
     if (check_devices(check)) {
-        const struct device_set listed = check_listed(check);
-        if (device_set_is_empty(&listed) && !check_numbers_differ(check))
+        if (device_set_is_empty(&check->listed) && !check_numbers_differ(check))
             return fail(error,
                         "%s and %s have no device in common, so nothing can be checked; give a "
                         "claim that lists the measured devices",
@@ -120,5 +105,5 @@ int check_run(struct check *check, const struct input *input, const struct claim
         check_links(check);
     }
     pass_on_doubts(check);
-    return check->pool.exhausted ? fail_no_memory(error) : 0;
+    return pool_check(&check->pool, error);
 }

@@ -139,6 +139,8 @@ struct check {
     const char *claim_name;
     const struct topology *claimed;  /* what the claim amounts to */
     size_t counterpart[MAX_DEVICES]; /* per device of the input: the claim's, or NO_INDEX */
+    struct device_set listed;        /* those that have one */
+    struct device_set off_pcie;      /* those that may reach the host over another link than PCIe */
     struct claim_line *lines;        /* by code */
     size_t line_count;
 };

@@ -4,8 +4,6 @@
  */
 #include "analyze/judge/claims/rules.h"
 
-#include "data/lib/id_set.h"
-
 size_t count_common_cpus(const char *a, const char *b)
 {
     struct id_set common, other;
@@ -13,12 +11,6 @@ size_t count_common_cpus(const char *a, const char *b)
         return 0;
     id_set_intersect(&common, &other);
     return id_set_count(&common);
-}
-
-const char *check_claimed_cpus(const struct check *check, size_t claimed)
-{
-    const struct claimed_device *details = &check->claim->details[claimed];
-    return details->cpus ? details->cpus : details->first_cpus;
 }
 
 static const char *cpus_of(const struct machine *machine, int id)
@@ -70,9 +62,7 @@ static bool is_as_claimed(const struct check *check, int id)
 static struct device_set devices_claimed_on(const struct check *check, int id, int other_id)
 {
     struct device_set devices = {0};
-    for (size_t i = 0; i < check->machine->device_count; i++) {
-        if (check->counterpart[i] == NO_INDEX)
-            continue;
+    FOR_EACH_DEVICE (i, &check->listed) {
         const int node = check->claim->machine.devices[check->counterpart[i]].claimed_node;
         if (node == id || node == other_id)
             device_set_add(&devices, i);
@@ -125,8 +115,8 @@ static void check_hidden_socket(struct check *check, size_t device)
 
 void check_cpus(struct check *check)
 {
-    for (size_t i = 0; i < check->machine->device_count; i++)
-        if (check->counterpart[i] != NO_INDEX && check->measured->devices[i].cpu_domain != NO_INDEX)
+    FOR_EACH_DEVICE (i, &check->listed)
+        if (check->measured->devices[i].cpu_domain != NO_INDEX)
             check_hidden_socket(check, i);
     if (check->claim->format == CLAIM_SYSFS) /* the run's own lists came from there */
         return;

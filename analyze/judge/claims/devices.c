@@ -1,8 +1,6 @@
 /* Matches the input's devices with the claim's, and tells a claim that is of another machine. */
 #include "analyze/judge/claims/rules.h"
 
-#include "data/lib/pci.h"
-
 #include <string.h>
 #include <strings.h>
 
@@ -89,10 +87,19 @@ static size_t match_name(struct check *check, const struct device *device)
 
 static void match_devices(struct check *check)
 {
-    for (size_t i = 0; i < check->machine->device_count; i++) {
+    /* POWER9 and Grace reach their GPUs over NVLink, beside a PCIe link that carries no data. */
+    const char *own = machine_fact(check->machine, "cpu_arch");
+    const char *arch = own ? own : machine_fact(&check->claim->machine, "cpu_arch");
+    if (arch && strcmp(arch, "x86_64") != 0)
+        check->off_pcie = check->measured->gpus;
+    FOR_EACH_DEVICE (i, &check->measured->all) {
         const struct device *device = &check->machine->devices[i];
         size_t found = check->claim->format == CLAIM_SYSFS ? i : match_bus_id(check->claim, device);
-        check->counterpart[i] = found != NO_INDEX ? found : match_name(check, device);
+        found = check->counterpart[i] = found != NO_INDEX ? found : match_name(check, device);
+        if (found != NO_INDEX)
+            device_set_add(&check->listed, i);
+        if (found != NO_INDEX && check->claim->details[found].host_link_gb_per_s > 0)
+            device_set_add(&check->off_pcie, i);
     }
 }
 
@@ -100,10 +107,9 @@ static void match_devices(struct check *check)
 static bool is_matched(const struct check *check, size_t claimed)
 {
     const struct device *devices = check->claim->machine.devices;
-    for (size_t i = 0; i < check->machine->device_count; i++)
+    FOR_EACH_DEVICE (i, &check->listed)
         if (check->counterpart[i] == claimed ||
-            (check->counterpart[i] != NO_INDEX &&
-             same_bus_id(devices[check->counterpart[i]].bus_id, devices[claimed].bus_id)))
+            same_bus_id(devices[check->counterpart[i]].bus_id, devices[claimed].bus_id))
             return true;
     return false;
 }
@@ -123,9 +129,7 @@ static struct census count_gpus(const struct check *check)
 {
     const struct machine *claimed = &check->claim->machine;
     struct census census = {.by_bus_id = true};
-    for (size_t i = 0; i < check->machine->device_count; i++) {
-        if (check->machine->devices[i].kind != DEVICE_GPU)
-            continue;
+    FOR_EACH_DEVICE (i, &check->measured->gpus) {
         census.measured++;
         census.matched += check->counterpart[i] != NO_INDEX;
         census.by_bus_id &= check->machine->devices[i].bus_id != NULL;
@@ -220,14 +224,14 @@ static void report_unmatched(struct check *check)
             check_add(check, line);
     }
 
-    const char *names = NULL;
+    const char *names = "";
     for (size_t i = 0; i < claimed->device_count; i++) {
         const struct device *device = &claimed->devices[i];
         const char *name = device->bus_id ? device->bus_id : device->name;
         if (!is_matched(check, i))
-            names = names ? pool_printf(&check->pool, "%s, %s", names, name) : name;
+            names = pool_join(&check->pool, names, ", ", name);
     }
-    if (names)
+    if (*names)
         check_add(check, (struct claim_line){LINE_ONLY_IN_CLAIM, .quote = names});
 }
 
@@ -235,10 +239,9 @@ static void check_xml_version(struct check *check)
 {
     const int version = check->claim->xml_version;
     const char *wrong_vendor = version == NCCL_XML_VERSION ? AMD_GPU_VENDOR : NVIDIA_GPU_VENDOR;
-    for (size_t i = 0; version > 0 && i < check->machine->device_count; i++) {
-        const struct device *device = &check->machine->devices[i];
-        if (device->kind == DEVICE_GPU && device->pci_vendor &&
-            strcasecmp(device->pci_vendor, wrong_vendor) == 0)
+    FOR_EACH_DEVICE (i, &check->measured->gpus) {
+        const char *vendor = check->machine->devices[i].pci_vendor;
+        if (version > 0 && vendor && strcasecmp(vendor, wrong_vendor) == 0)
             check_add(check, (struct claim_line){.code = LINE_WRONG_VERSION});
     }
 }

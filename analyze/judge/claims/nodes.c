@@ -10,7 +10,8 @@ static int claimed_node(const struct check *check, size_t device)
     int id = check->claim->machine.devices[counterpart].claimed_node;
     if (id != UNKNOWN)
         return id;
-    const char *cpus = check_claimed_cpus(check, counterpart);
+    const struct claimed_device *details = &check->claim->details[counterpart];
+    const char *cpus = details->cpus ? details->cpus : details->first_cpus;
     for (size_t i = 0; i < check->machine->node_count; i++) {
         if (count_common_cpus(cpus, check->machine->nodes[i].cpus) == 0)
             continue;
@@ -63,8 +64,7 @@ static enum line_code judge_node(struct check *check, size_t device, int id)
 static void check_node(struct check *check, size_t device)
 {
     const struct device_answer *answer = &check->measured->devices[device];
-    const int id = claimed_node(check, device),
-              home = answer->node == NO_INDEX ? UNKNOWN : check->machine->nodes[answer->node].id;
+    const int id = claimed_node(check, device), home = device_node_id(check->measured, device);
     /* A matrix of peer access never gives a node. */
     if (id == UNKNOWN && (home == UNKNOWN || check->machine->node_count <= 1 ||
                           check->claim->format == CLAIM_SMI_P2P))
@@ -102,8 +102,8 @@ static void check_paths(struct check *check)
 void check_nodes(struct check *check)
 {
     /* A hidden socket has no number, so check_cpus goes by its CPUs. */
-    for (size_t i = 0; i < check->machine->device_count; i++)
-        if (check->counterpart[i] != NO_INDEX && check->measured->devices[i].cpu_domain == NO_INDEX)
+    FOR_EACH_DEVICE (i, &check->listed)
+        if (check->measured->devices[i].cpu_domain == NO_INDEX)
             check_node(check, i);
     if (check->claim->format != CLAIM_SYSFS)
         check_paths(check);

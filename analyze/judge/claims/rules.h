@@ -4,7 +4,7 @@
 
 #include "analyze/judge/claims/check.h"
 
-/* Fills in the counterparts. False if the claim is of another machine, so the rest is moot. */
+/* Matches the devices. False if the claim is of another machine, so the rest is moot. */
 bool check_devices(struct check *check);
 /* One side may list only some GPUs, so that its GPU0 could be any GPU of the other. */
 bool check_numbers_differ(const struct check *check);
@@ -23,19 +23,13 @@ void check_add_pair(struct check *check, struct claim_line line, size_t a, size_
 bool check_blames(const struct check *check, enum line_code first, enum line_code last,
                   const struct device_set *devices);
 
-/* The input's devices that the claim has too. */
-struct device_set check_listed(const struct check *check);
 /* What the claim says of two of the input's devices; NULL unless it has them as two. */
 const struct claimed_pair *check_claimed_pair(const struct check *check, size_t a, size_t b);
 /* The most that the input can show through a link of that wire rate, noise and all. */
 double check_ceiling(const struct check *check, double wire_gb_per_s);
 /* Would a link of half that wire rate carry it? */
 bool check_falls_short(const struct check *check, double gb_per_s, double wire_gb_per_s);
-/* The devices that may reach the host over another link than PCIe. */
-struct device_set check_off_pcie(const struct check *check);
 
-/* The CPUs that the claim puts near one of its devices, all or the first few; or NULL. */
-const char *check_claimed_cpus(const struct check *check, size_t claimed);
 /* Of two lists such as "0-19,40-59"; NULL is empty. */
 size_t count_common_cpus(const char *a, const char *b);
 

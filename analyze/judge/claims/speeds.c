@@ -14,7 +14,6 @@ static const double HALF_SPEED_SHARE = 0.48;
 static const double WORST_SHARE = 0.68, BEST_SHARE = 0.92;
 
 enum {
-    LANES = 16,
     NEWEST_GENERATION = 6,
 };
 
@@ -43,20 +42,6 @@ double check_ceiling(const struct check *check, double wire_gb_per_s)
 bool check_falls_short(const struct check *check, double gb_per_s, double wire_gb_per_s)
 {
     return gb_per_s * (1 + noise_margin(check)) < HALF_SPEED_SHARE * wire_gb_per_s;
-}
-
-/* POWER9 and Grace reach their GPUs over NVLink, beside a PCIe link that carries no data. */
-struct device_set check_off_pcie(const struct check *check)
-{
-    const char *own = machine_fact(check->machine, "cpu_arch");
-    const char *arch = own ? own : machine_fact(&check->claim->machine, "cpu_arch");
-    struct device_set devices =
-        arch && strcmp(arch, "x86_64") != 0 ? check->measured->gpus : (struct device_set){0};
-    for (size_t i = 0; i < check->machine->device_count; i++)
-        if (check->counterpart[i] != NO_INDEX &&
-            check->claim->details[check->counterpart[i]].host_link_gb_per_s > 0)
-            device_set_add(&devices, i);
-    return devices;
 }
 
 static struct stated_link stated(struct check *check, const char *speed, int width)
@@ -97,7 +82,7 @@ static struct bottleneck find_bottleneck(struct check *check, const struct claim
 static int fitting_generation(const struct check *check, double gb_per_s)
 {
     for (int generation = 1; generation <= NEWEST_GENERATION; generation++) {
-        const double wire = pcie_state_gb_per_s((struct pcie_state){generation, LANES});
+        const double wire = pcie_state_gb_per_s((struct pcie_state){generation, PCI_FULL_WIDTH});
         if (gb_per_s <= BEST_SHARE * wire * (1 + noise_margin(check)))
             return gb_per_s < WORST_SHARE * wire ? -generation : generation;
     }
@@ -108,14 +93,13 @@ static enum line_code judge_rate(const struct check *check, size_t device,
                                  const struct bottleneck *link)
 {
     const struct device_answer *answer = &check->measured->devices[device];
-    const struct device_set off_pcie = check_off_pcie(check);
     const double rate = best_host_rate(check->measured, device);
     if (isnan(rate))
         return LINE_NO_HOST_RATE;
     if (rate > check_ceiling(check, link->most.gb_per_s))
-        return link->place == LINK_TO_CPU          ? LINE_ABOVE_NOMINAL
-               : device_set_has(&off_pcie, device) ? LINE_MAYBE_OFF_PCIE
-                                                   : LINE_FASTER_THAN_LINK;
+        return link->place == LINK_TO_CPU                 ? LINE_ABOVE_NOMINAL
+               : device_set_has(&check->off_pcie, device) ? LINE_MAYBE_OFF_PCIE
+                                                          : LINE_FASTER_THAN_LINK;
     if (check_falls_short(check, rate, link->now.gb_per_s))
         return answer->held_back && !answer->narrow_uplink             ? LINE_HELD_BY_HOST
                : !is_gpu(check->machine, device)                       ? LINE_LOOPBACK_BELOW_LINK
@@ -160,8 +144,7 @@ static void check_spelling(struct check *check, size_t device, const char *speed
 void check_speeds(struct check *check)
 {
     const struct claim *claim = check->claim;
-    const struct device_set listed = check_listed(check);
-    FOR_EACH_DEVICE (i, &listed) {
+    FOR_EACH_DEVICE (i, &check->listed) {
         const struct device *device = &claim->machine.devices[check->counterpart[i]];
         const struct bottleneck link = find_bottleneck(check, claim, check->counterpart[i]);
         if (!isnan(link.most.gb_per_s) || !isnan(link.now.gb_per_s))

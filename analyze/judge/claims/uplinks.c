@@ -16,7 +16,7 @@ struct uplink {
 static struct uplink uplink_of(const struct check *check, const struct group *group)
 {
     const struct pci_tree *tree = &check->input->tree;
-    struct uplink uplink = {check_listed(check), group};
+    struct uplink uplink = {check->listed, group};
     const struct device_set *devices = &group->members;
     for (size_t i = 0; i < tree->branch_count; i++)
         devices = tree->branches[i].group == group ? &tree->branches[i].devices : devices;
@@ -28,7 +28,7 @@ static struct uplink switch_at(const struct check *check, size_t branch)
 {
     struct uplink uplink = {0};
     if (check->input->run && !check->input->tree.branches[branch].group) {
-        uplink.members = check_listed(check);
+        uplink.members = check->listed;
         device_set_intersect(&uplink.members, &check->input->tree.branches[branch].devices);
     }
     return uplink;
@@ -43,9 +43,8 @@ static double contradicting_rate(const struct check *check, const struct group *
         return measured && fabs(measured->gb_per_s / claimed->gb_per_s - 1) > SAME_WIRE_RATE
                    ? measured->gb_per_s
                    : NAN;
-    const struct device_set off_pcie = check_off_pcie(check);
     struct device_set on_pcie = found->members;
-    device_set_subtract(&on_pcie, &off_pcie);
+    device_set_subtract(&on_pcie, &check->off_pcie);
     const double delivered = most_carried(check->measured, &on_pcie);
     if (delivered > check_ceiling(check, claimed->gb_per_s))
         return delivered;
@@ -68,7 +67,7 @@ static bool contradict(struct check *check, const struct group *claimed, const s
                        bool any_apart)
 {
     struct shown_switch shown = {
-        found->members, check_listed(check), check_off_pcie(check),
+        found->members, check->listed, check->off_pcie,
         check_ceiling(check, fmin(claimed->gb_per_s, pci_link_gb_per_s(pci_link_widest())))};
     device_set_subtract(&shown.outsiders, &found->members);
     const struct refutation refutation = any_apart && check->input->run
@@ -91,8 +90,8 @@ static bool contradict(struct check *check, const struct group *claimed, const s
 static void check_claimed_uplink(struct check *check, const struct group *claimed)
 {
     struct uplink found = {0};
-    for (size_t i = 0; i < check->machine->device_count; i++)
-        if (check->counterpart[i] != NO_INDEX && group_has(claimed, check->counterpart[i]))
+    FOR_EACH_DEVICE (i, &check->listed)
+        if (group_has(claimed, check->counterpart[i]))
             device_set_add(&found.members, i);
     size_t pairs = 0, apart = 0, shared = 0;
     FOR_EACH_PAIR (a, b, &found.members) {

@@ -10,11 +10,7 @@ static const double SEVERITY_MISSING = 2, SEVERITY_SHAPE = 1, SEVERITY_OTHER = 0
 
 void run_list_add(struct run_list *list, struct summary *run, struct pool *pool)
 {
-    struct summary **items = pool_grow(pool, list->items, list->count, sizeof(struct summary *));
-    if (!items)
-        return;
-    list->items = items;
-    items[list->count++] = run;
+    POOL_APPEND(pool, list->items, list->count, run);
 }
 
 void run_list_sort(struct run_list *list, int (*order)(const void *, const void *))
@@ -101,8 +97,8 @@ bool fleet_has_simulated_run(const struct fleet *fleet)
 void fleet_free(struct fleet *fleet)
 {
     for (size_t i = 0; i < fleet->runs.count; i++)
-        summary_free(fleet->runs.items[i]);
+        pool_free(&fleet->runs.items[i]->pool);
     for (size_t i = 0; i < fleet->unreadable.count; i++)
-        summary_free(fleet->unreadable.items[i]);
+        pool_free(&fleet->unreadable.items[i]->pool);
     pool_free(&fleet->pool);
 }

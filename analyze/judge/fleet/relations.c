@@ -56,8 +56,7 @@ static struct relation relate(const struct input *input, size_t a, size_t b, boo
     }};
     if (pair->group != NO_INDEX && nesting_known)
         relation.traits[TRAIT_NESTING] = small_number(group_depth(topology, pair->group) + 1);
-    if (topology->machine->devices[a].kind == DEVICE_GPU &&
-        topology->machine->devices[b].kind == DEVICE_GPU)
+    if (is_gpu(topology->machine, a) && is_gpu(topology->machine, b))
         relate_link(&relation, input, a, b);
     return relation;
 }

@@ -29,21 +29,6 @@ static int usual_first(const void *left, const void *right)
     return as_given(&a->runs.items[0], &b->runs.items[0]);
 }
 
-static struct shape *add_shape(struct sku *sku, struct summary *reference, struct pool *pool)
-{
-    struct shape **shapes = pool_grow(pool, sku->shapes, sku->shape_count, sizeof(struct shape *));
-    if (!shapes)
-        return NULL;
-    sku->shapes = shapes;
-    struct shape *shape = pool_alloc(pool, 1, sizeof *shape);
-    if (!shape)
-        return NULL;
-    *shape = (struct shape){.sku = sku, .reference = reference};
-    for (size_t d = 0; d < reference->device_count; d++)
-        reference->counterpart[d] = (uint16_t)d;
-    return shapes[sku->shape_count++] = shape;
-}
-
 /* Shapes stay sorted by size, so a run that fits several joins the commonest. */
 static void place_run(struct sku *sku, struct summary *run, struct pool *pool)
 {
@@ -56,9 +41,13 @@ static void place_run(struct sku *sku, struct summary *run, struct pool *pool)
         unproven |= match == MATCH_UNDECIDED;
     }
     if (place == sku->shape_count) {
-        if (!add_shape(sku, run, pool))
+        struct shape *added = pool_alloc(pool, 1, sizeof *added);
+        POOL_APPEND(pool, sku->shapes, sku->shape_count, added);
+        if (pool->exhausted)
             return;
-        sku->shapes[place]->unproven = unproven;
+        *added = (struct shape){sku, .reference = run, .unproven = unproven};
+        for (size_t d = 0; d < run->device_count; d++)
+            run->counterpart[d] = (uint16_t)d;
     }
     struct shape *shape = run->shape = sku->shapes[place];
     run_list_add(&shape->runs, run, pool);

@@ -48,22 +48,19 @@ static bool is_remnant_of(const struct summary *part, const struct summary *whol
            (!nic || (usual_nic && strcmp(nic, usual_nic) == 0));
 }
 
-static struct sku *find_or_add(struct fleet *fleet, const struct summary *run)
+static void add_run(struct fleet *fleet, struct summary *run)
 {
-    for (size_t i = 0; i < fleet->sku_count; i++)
-        if (same_sku(fleet->skus[i]->runs.items[0], run))
-            return fleet->skus[i];
-    struct sku **skus =
-        pool_grow(&fleet->pool, fleet->skus, fleet->sku_count, sizeof(struct sku *));
-    if (!skus)
-        return NULL;
-    fleet->skus = skus;
-    struct sku *sku = pool_alloc(&fleet->pool, 1, sizeof *sku);
-    if (sku) {
-        sku->name = run->sku;
-        skus[fleet->sku_count++] = sku;
+    size_t at = 0;
+    while (at < fleet->sku_count && !same_sku(fleet->skus[at]->runs.items[0], run))
+        at++;
+    if (at == fleet->sku_count) {
+        struct sku *added = pool_alloc(&fleet->pool, 1, sizeof *added);
+        POOL_APPEND(&fleet->pool, fleet->skus, fleet->sku_count, added);
+        if (fleet->pool.exhausted)
+            return;
+        added->name = run->sku;
     }
-    return sku;
+    run_list_add(&fleet->skus[at]->runs, run, &fleet->pool);
 }
 
 /* The largest SKU that these runs are damaged members of, or NULL. */
@@ -96,11 +93,8 @@ void fleet_name_sku(const struct fleet *fleet, const char *name)
 
 void fleet_group_skus(struct fleet *fleet)
 {
-    for (size_t i = 0; i < fleet->runs.count && !fleet->pool.exhausted; i++) {
-        struct sku *sku = find_or_add(fleet, fleet->runs.items[i]);
-        if (sku)
-            run_list_add(&sku->runs, fleet->runs.items[i], &fleet->pool);
-    }
+    for (size_t i = 0; i < fleet->runs.count && !fleet->pool.exhausted; i++)
+        add_run(fleet, fleet->runs.items[i]);
     if (fleet->pool.exhausted)
         return;
 

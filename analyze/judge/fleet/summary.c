@@ -26,8 +26,7 @@ static void identify(struct summary *summary, const struct machine *machine)
 {
     static const char *const CPU_FACTS[] = {"cpu_vendor", "cpu_family", "cpu_model"};
     struct pool *pool = &summary->pool;
-    const char *sku = machine_fact(machine, "sku"), *basis = machine_fact(machine, "sku_source");
-    const char *tool = machine_fact(machine, "tool");
+    const char *sku = machine_fact(machine, "sku"), *tool = machine_fact(machine, "tool");
     summary->source = machine->source;
     summary->tool = printable_copy(pool, tool && machine->source == SOURCE_IMPORTED ? tool : "");
     summary->host = printable_copy(pool, machine_fact(machine, "host"));
@@ -50,7 +49,8 @@ static void identify(struct summary *summary, const struct machine *machine)
         summary->platform = hash_text(summary->platform, machine_fact(machine, CPU_FACTS[i]));
     if (sku && *sku) {
         summary->sku = printable_copy(pool, sku);
-        summary->sku_basis = basis && strcmp(basis, "models") == 0 ? SKU_MODELS : SKU_NAMED;
+        summary->sku_basis =
+            machine_has_fact(machine, "sku_source", "models") ? SKU_MODELS : SKU_NAMED;
     } else {
         summary->sku =
             pool_printf(pool, "%zu x %s", summary->counts[DEVICE_GPU],
@@ -63,7 +63,6 @@ static void identify(struct summary *summary, const struct machine *machine)
 static void keep_device(struct summary *summary, const struct topology *topology, size_t index)
 {
     const struct device *device = &topology->machine->devices[index];
-    const size_t node = topology->devices[index].node;
     const char *name =
         pool_printf(&summary->pool, "%s%c%s%c%s", device->name, 0,
                     device->bus_id ? device->bus_id : "", 0, device->uuid ? device->uuid : "");
@@ -71,9 +70,8 @@ static void keep_device(struct summary *summary, const struct topology *topology
         return;
     const char *bus_id = name + strlen(name) + 1;
     summary->names[index] = name;
-    summary->devices[index] =
-        (struct summary_device){bus_id, bus_id + strlen(bus_id) + 1, device->kind,
-                                node == NO_INDEX ? UNKNOWN : topology->machine->nodes[node].id};
+    summary->devices[index] = (struct summary_device){
+        bus_id, bus_id + strlen(bus_id) + 1, device->kind, device_node_id(topology, index)};
     if (device->kind != DEVICE_GPU)
         return;
     /* Without the PCI domain, which Hyper-V draws anew for each VM. */
@@ -125,7 +123,7 @@ static struct summary *finish(struct summary *summary)
 {
     if (!summary->pool.exhausted)
         return summary;
-    summary_free(summary);
+    pool_free(&summary->pool);
     return NULL;
 }
 
@@ -176,15 +174,6 @@ struct summary *summary_of_unreadable(const char *path, const char *host, const 
         (struct finding){.code = CODE_UNREADABLE, .text = printable_copy(&summary->pool, reason)},
         &summary->pool);
     return finish(summary);
-}
-
-void summary_free(struct summary *summary)
-{
-    while (summary) {
-        struct summary *next = summary->next;
-        pool_free(&summary->pool);
-        summary = next;
-    }
 }
 
 bool summary_same_machine(const struct summary *a, const struct summary *b)

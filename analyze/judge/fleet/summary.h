@@ -58,10 +58,9 @@ enum outcome {
 
 struct summary {
     struct pool pool;
-    struct summary *next; /* from the same file */
-    size_t position;      /* among all runs, as they were given */
-    const char *path;     /* with "#N" for one of several in a file */
-    const char *name;     /* its label, or else its path */
+    size_t position;  /* among all runs, as they were given */
+    const char *path; /* with "#N" for one of several in a file */
+    const char *name; /* its label, or else its path */
     bool labelled;
     const char *host, *started, *launch; /* or NULL */
     /* With the findings of comparisons too, and without slow_peers. Of an input that could not be
@@ -101,10 +100,9 @@ struct summary {
     double severity; /* of its worst failure: the share of a rate lost, or 1 and more */
 };
 
-/* Each gives NULL when memory runs out. The summary lives in its own pool. */
+/* Each gives NULL when memory runs out. A summary lives in its own pool; pool_free ends it. */
 struct summary *summary_make(const struct input *input, const char *path);
 struct summary *summary_of_unreadable(const char *path, const char *host, const char *reason);
-void summary_free(struct summary *summary); /* and those after it */
 
 const struct relation *summary_relation(const struct summary *summary, size_t a, size_t b);
 /* By their devices' UUIDs where both have them, else by host name. */

@@ -20,6 +20,13 @@ void network_add_finding(struct network *network, struct network_finding finding
     }
 }
 
+bool should_reach(const struct network *network, size_t a, size_t b)
+{
+    return network->ports[a].plane != NO_INDEX &&
+           network->ports[a].plane == network->ports[b].plane &&
+           port_host_is_complete(network, a) && port_host_is_complete(network, b);
+}
+
 static void judge_hosts(struct network *network)
 {
     struct network_finding interrupted = {NETWORK_INTERRUPTED, .host = NO_INDEX};
@@ -98,10 +105,7 @@ static void judge_pairs(struct network *network)
     struct network_finding finding = {NETWORK_SILENT_PAIRS, NO_INDEX, ends, .port_count = 2};
     for (size_t i = 0; i < network->pair_count; i++) {
         const struct network_pair *pair = &network->pairs[i];
-        const size_t plane = network->ports[pair->a].plane;
-        if (!pair->is_reached && plane != NO_INDEX && plane == network->ports[pair->b].plane &&
-            port_host_is_complete(network, pair->a) && port_host_is_complete(network, pair->b) &&
-            finding.count++ == 0) {
+        if (!pair->is_reached && should_reach(network, pair->a, pair->b) && finding.count++ == 0) {
             ends[0] = pair->a;
             ends[1] = pair->b;
         }

@@ -11,6 +11,8 @@ void network_judge(struct network *network);
 
 /* Copies the ports, and blames them if the code does. */
 void network_add_finding(struct network *network, struct network_finding finding);
+/* Are both in one plane, and did both their hosts stay to the end? Else a probe may well fail. */
+bool should_reach(const struct network *network, size_t a, size_t b);
 void network_judge_cabling(struct network *network);
 void network_judge_rates(struct network *network);
 

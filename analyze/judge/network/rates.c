@@ -13,8 +13,8 @@ static const double SLOW_SHARE = 0.75;
 static const double REMOTE_FACTOR = 1.15;
 
 enum {
-    LEAST_WITNESSES = 2,
-    DIRECTIONS = 2, /* 0: the port reads; 1: it is read from */
+    LEAST_PARTNERS = 2, /* that must be faster with others; one may have had a dip */
+    DIRECTIONS = 2,     /* 0: the port reads; 1: it is read from */
 };
 
 struct transfer {
@@ -35,10 +35,10 @@ struct rates {
 };
 
 struct evidence {
-    size_t witnesses; /* partners that are faster with others */
+    size_t faster; /* partners that are faster with others */
     /* Those of them that cannot have been held back by a trunk: they are in the port's leaf, or
      * are faster with another port of it. */
-    size_t near_witnesses;
+    size_t near_faster;
     bool has_near_partner;
     double rate, peer_rate;
 };
@@ -71,8 +71,8 @@ static struct evidence gather(const struct rates *rates, size_t port, int direct
         for (size_t k = 0; k < theirs->count; k++)
             is_near |= own->best < SLOW_SHARE * theirs->items[k].rate &&
                        are_near(rates->network, port, theirs->items[k].partner);
-        evidence.witnesses++;
-        evidence.near_witnesses += is_near;
+        evidence.faster++;
+        evidence.near_faster += is_near;
         evidence.peer_rate = fmax(evidence.peer_rate, theirs->best);
     }
     return evidence;
@@ -128,18 +128,18 @@ enum strength {
 static enum strength weigh(const struct evidence *evidence, double best_either_way)
 {
     const size_t near_needed =
-        best_either_way < SLOW_SHARE * evidence->peer_rate ? 1 : LEAST_WITNESSES;
+        best_either_way < SLOW_SHARE * evidence->peer_rate ? 1 : LEAST_PARTNERS;
     /* No trunk makes a read fail. */
-    const size_t near = evidence->rate == 0 ? evidence->witnesses : evidence->near_witnesses;
-    if (evidence->witnesses == 0)
+    const size_t near = evidence->rate == 0 ? evidence->faster : evidence->near_faster;
+    if (evidence->faster == 0)
         return NOT_SLOW;
     if (near == 0 && !evidence->has_near_partner)
         return SLOW_ON_FAR_PATHS;
-    return evidence->witnesses >= LEAST_WITNESSES && near >= near_needed ? SLOW : SLOW_ONCE;
+    return evidence->faster >= LEAST_PARTNERS && near >= near_needed ? SLOW : SLOW_ONCE;
 }
 
-/* Each finding has the port, the two rates and the number of witnesses. A port of a leaf that was
- * timed only across trunks gets none, and is left to the caller. */
+/* Each finding has the port, the two rates and the number of faster partners. A port of a leaf that
+ * was timed only across trunks gets none, and is left to the caller. */
 static enum strength judge_port(struct rates *rates, size_t port)
 {
     const struct network_port *own = &rates->network->ports[port];
@@ -158,7 +158,7 @@ static enum strength judge_port(struct rates *rates, size_t port)
                                    : strength == SLOW ? NETWORK_SLOW_PORT
                                                       : NETWORK_SLOW_ONCE;
     network_add_finding(rates->network,
-                        (struct network_finding){code, own->host, &port, 1, evidence->witnesses,
+                        (struct network_finding){code, own->host, &port, 1, evidence->faster,
                                                  .rate = evidence->rate,
                                                  .peer_rate = evidence->peer_rate});
     return SLOW;
@@ -171,11 +171,9 @@ static void judge_failures(struct network *network)
     struct network_finding finding = {NETWORK_FAILED_READS, NO_INDEX, ends, .port_count = 2};
     for (size_t i = 0; i < network->read_count; i++) {
         const struct network_read *read = &network->reads[i];
-        const struct network_port *a = &network->ports[read->reader],
-                                  *b = &network->ports[read->source];
-        if (read->rate == 0 && !a->is_blamed && !b->is_blamed && a->plane != NO_INDEX &&
-            a->plane == b->plane && port_host_is_complete(network, read->reader) &&
-            port_host_is_complete(network, read->source) && finding.count++ == 0) {
+        if (read->rate == 0 && !network->ports[read->reader].is_blamed &&
+            !network->ports[read->source].is_blamed &&
+            should_reach(network, read->reader, read->source) && finding.count++ == 0) {
             ends[0] = read->reader;
             ends[1] = read->source;
         }
@@ -191,11 +189,7 @@ void network_judge_rates(struct network *network)
     rates.ports = pool_alloc(&rates.pool, network->port_count, sizeof *rates.ports);
     for (size_t i = 0; rates.ports && i < network->read_count; i++) {
         const struct network_read *read = &network->reads[i];
-        const size_t plane = network->ports[read->reader].plane;
-        /* A read fails as well when a host dies, or where there is no path at all. */
-        if (read->rate == 0 && (!port_host_is_complete(network, read->reader) ||
-                                !port_host_is_complete(network, read->source) ||
-                                plane == NO_INDEX || plane != network->ports[read->source].plane))
+        if (read->rate == 0 && !should_reach(network, read->reader, read->source))
             continue;
         add_transfer(&rates, read->reader, 0, (struct transfer){read->source, read->rate});
         add_transfer(&rates, read->source, 1, (struct transfer){read->reader, read->rate});
@@ -205,8 +199,8 @@ void network_judge_rates(struct network *network)
          port++) {
         if (network->ports[port].plane == NO_INDEX || !port_host_is_complete(network, port))
             continue;
-        network->checked_rates &= rates.ports[port][0].count >= LEAST_WITNESSES ||
-                                  rates.ports[port][1].count >= LEAST_WITNESSES;
+        network->checked_rates &= rates.ports[port][0].count >= LEAST_PARTNERS ||
+                                  rates.ports[port][1].count >= LEAST_PARTNERS;
         if (judge_port(&rates, port) == SLOW_ON_FAR_PATHS && slow_paths.count++ == 0)
             slow_paths.model = port;
     }

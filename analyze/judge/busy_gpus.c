@@ -1,6 +1,6 @@
-#include "analyze/model/gpu_use.h"
+/* Which GPUs had other work while they were measured. */
+#include "analyze/judge/rules.h"
 
-#include "analyze/model/device_link.h"
 #include "data/lib/facts.h"
 
 /* What a GPU may show without a job. */
@@ -13,7 +13,7 @@ static const struct allowance HEADLESS = {512, 10}, DESKTOP = {3072, 50};
 /* Less than any job's context. A driver that has just started can show work, and no memory. */
 static const int LEAST_JOB_MIB = 64;
 
-bool gpu_was_busy(const struct device *gpu)
+static bool was_busy(const struct device *gpu)
 {
     const struct allowance idle = device_fact_number(gpu, FACT_DISPLAY) > 0 ? DESKTOP : HEADLESS;
     const int used = device_fact_number(gpu, FACT_USED_MIB),
@@ -25,10 +25,11 @@ bool gpu_was_busy(const struct device *gpu)
            (used >= LEAST_JOB_MIB && device_fact_number(gpu, FACT_UTILIZATION) > idle.percent);
 }
 
-bool any_gpu_was_busy(const struct machine *machine)
+struct device_set find_busy_gpus(const struct machine *machine)
 {
+    struct device_set busy = {0};
     for (size_t i = 0; i < machine->device_count; i++)
-        if (gpu_was_busy(&machine->devices[i]))
-            return true;
-    return false;
+        if (was_busy(&machine->devices[i]))
+            device_set_add(&busy, i);
+    return busy;
 }
