@@ -118,59 +118,45 @@ static int check_own_claim(struct job *job, const struct input *input, struct er
                            error);
 }
 
+struct host {
+    size_t pick;       /* 0 leaves the choice to the file */
+    const char *name;  /* empty unless it is one of several that are named */
+    const char *label; /* its name, or else its line, if it is one of several */
+};
+
 /* The machines to check in one file: the chosen one, or each of several hosts. */
 struct selection {
     const struct input_file *file;
-    enum wanted wanted;
-    size_t first; /* 0 leaves the choice to the file */
-    bool several;
+    struct host *hosts;
+    size_t count;
 };
 
-static size_t count_picks(const struct input_file *file, enum wanted wanted)
-{
-    size_t count = 0;
-    for (size_t pick = 0; (pick = input_file_next(file, wanted, pick)) > 0;)
-        count++;
-    return count;
-}
-
 static struct selection select_machines(const struct input_file *file, enum wanted wanted,
-                                        int64_t pick, bool needs_names)
+                                        int64_t pick, bool needs_names, struct pool *pool)
 {
+    struct selection all = {.file = file}, one = {.file = file};
+    POOL_APPEND(pool, one.hosts, one.count, ((struct host){(size_t)pick, "", ""}));
     if (!file || pick > 0)
-        return (struct selection){file, wanted, (size_t)pick, false};
+        return one;
     if (wanted == WANT_MEASUREMENTS && input_file_next(file, wanted, 0) == 0)
         wanted = WANT_CLAIM;
-    const size_t count = count_picks(file, wanted);
-    const bool several = file->catalog.several_hosts
-                             ? count > 1
-                             : !needs_names && wanted == WANT_CLAIM && count >= MIN_UNNAMED_HOSTS;
-    return (struct selection){file, wanted, several ? input_file_next(file, wanted, 0) : 0,
-                              several};
+    const bool is_named = file->catalog.several_hosts;
+    if (!is_named && (needs_names || wanted != WANT_CLAIM))
+        return one;
+    for (size_t at = 0; (at = input_file_next(file, wanted, at)) > 0;) {
+        const char *name = input_file_host(file, at);
+        const struct host host = {
+            at, name,
+            *name ? name : pool_printf(pool, "at line %zu", file->catalog.entries[at - 1].line)};
+        POOL_APPEND(pool, all.hosts, all.count, host);
+    }
+    return all.count >= (is_named ? 2 : MIN_UNNAMED_HOSTS) ? all : one;
 }
 
-static size_t next_machine(const struct selection *selection, size_t pick)
+static bool has_host(const struct selection *selection, const char *name)
 {
-    return selection->several ? input_file_next(selection->file, selection->wanted, pick) : 0;
-}
-
-static const char *host_of(const struct selection *selection, size_t pick)
-{
-    return selection->several ? input_file_host(selection->file, pick) : "";
-}
-
-static const char *label_of(struct job *job, const struct selection *selection, size_t pick)
-{
-    if (!selection->several || *host_of(selection, pick))
-        return host_of(selection, pick);
-    return pool_printf(&job->tally.pool, "at line %zu",
-                       selection->file->catalog.entries[pick - 1].line);
-}
-
-static bool has_host(const struct selection *selection, const char *host)
-{
-    for (size_t pick = selection->first; pick > 0; pick = next_machine(selection, pick))
-        if (strcmp(host_of(selection, pick), host) == 0)
+    for (size_t i = 0; i < selection->count; i++)
+        if (strcmp(selection->hosts[i].name, name) == 0)
             return true;
     return false;
 }
@@ -189,51 +175,53 @@ static int check_claims(struct job *job, const struct input *input, const struct
 {
     if (!claims->file)
         return check_own_claim(job, input, error);
-    if (*input_host && claims->several && !has_host(claims, input_host))
+    const bool by_host = *input_host && claims->count > 1;
+    if (by_host && !has_host(claims, input_host))
         return fail(error, "%s has no claim from it", claims->file->path);
-    size_t pick = claims->first;
-    do {
-        const char *host = host_of(claims, pick);
-        if (*input_host && claims->several && strcmp(host, input_host) != 0)
+    for (const struct host *host = claims->hosts; host < claims->hosts + claims->count; host++) {
+        if (by_host && strcmp(host->name, input_host) != 0)
             continue;
-        if (claims->several)
-            job->tally.host = label_of(job, claims, pick);
-        if (go_on_after(job, check_named_claim(job, input, claims->file, pick, error), error))
+        if (claims->count > 1)
+            job->tally.host = host->label;
+        if (go_on_after(job, check_named_claim(job, input, claims->file, host->pick, error), error))
             return -1;
-    } while ((pick = next_machine(claims, pick)) > 0);
+    }
     return 0;
 }
 
 /* One input meets every claim, and one claim every input. Several of each pair up by host. */
 static int check_machines(struct job *job, const struct request *request, struct error *error)
 {
+    struct pool *pool = &job->tally.pool;
+    const bool needs_names =
+        !job->claims ||
+        input_file_next(job->claims, WANT_CLAIM, input_file_next(job->claims, WANT_CLAIM, 0)) > 0;
     const struct selection inputs =
-        select_machines(&job->inputs, WANT_MEASUREMENTS, request->run,
-                        !job->claims || count_picks(job->claims, WANT_CLAIM) > 1);
+        select_machines(&job->inputs, WANT_MEASUREMENTS, request->run, needs_names, pool);
     const struct selection claims =
-        select_machines(job->claims, WANT_CLAIM, request->claim, inputs.several);
-    job->tally.several_hosts = inputs.several || claims.several;
-    size_t pick = inputs.first;
-    do {
+        select_machines(job->claims, WANT_CLAIM, request->claim, inputs.count > 1, pool);
+    if (pool_check(pool, error))
+        return -1;
+    job->tally.several_hosts = inputs.count > 1 || claims.count > 1;
+    for (const struct host *host = inputs.hosts; host < inputs.hosts + inputs.count; host++) {
         struct input input;
-        job->tally.host = label_of(job, &inputs, pick);
+        job->tally.host = host->label;
         int status =
-            input_file_take(&job->inputs, (struct load_options){.pick = pick}, &input, error);
+            input_file_take(&job->inputs, (struct load_options){.pick = host->pick}, &input, error);
         input_warn_of_choice(&input);
         if (status == 0)
             status = judge_input(&input, error);
         if (status == 0 && input.claim)
             claim_warn_of_damage(input.claim, input.path, stderr);
         if (status == 0)
-            status = check_claims(job, &input, &claims, host_of(&inputs, pick), error);
+            status = check_claims(job, &input, &claims, host->name, error);
         input_free(&input);
-        if (inputs.several ? go_on_after(job, status, error) : status)
+        if (inputs.count > 1 ? go_on_after(job, status, error) : status)
             return -1;
-    } while ((pick = next_machine(&inputs, pick)) > 0);
+    }
 
-    for (pick = inputs.several ? claims.first : 0; claims.several && pick > 0;
-         pick = next_machine(&claims, pick)) {
-        job->tally.host = host_of(&claims, pick);
+    for (size_t i = 0; inputs.count > 1 && claims.count > 1 && i < claims.count; i++) {
+        job->tally.host = claims.hosts[i].name;
         if (!has_host(&inputs, job->tally.host))
             (void)go_on_after(job, fail(error, "%s has nothing from it", job->inputs.path), error);
     }

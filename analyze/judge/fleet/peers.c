@@ -9,7 +9,7 @@
 static const double SAME_GPU_MEMORY = 0.03;
 
 enum {
-    CROWD = 3,             /* machines; fewer cannot outvote anything */
+    LEAST_VOTERS = 3,      /* machines; fewer cannot outvote anything */
     RUNS_FOR_A_SPREAD = 8, /* of fewer, the outliers themselves would set it */
 };
 
@@ -23,7 +23,7 @@ static bool has_true_peers(const struct summary *run)
         return true;
     if (run->source != SOURCE_CLAIMED && run->slots &&
         run->counts[DEVICE_GPU] == usual->reference->counts[DEVICE_GPU]) {
-        /* Three spread over the list stand in for the commonest layout. */
+        /* Three runs spread over the list stand in for the commonest layout. */
         struct summary *const *runs = usual->runs.items;
         const uint64_t middle = runs[usual->runs.count / 2]->slots;
         return run->slots ==
@@ -32,7 +32,7 @@ static bool has_true_peers(const struct summary *run)
     const double memory = figures_median(&run->figures, FIGURE_GPU_MEMORY) /
                           figures_median(&usual->reference->figures, FIGURE_GPU_MEMORY);
     return (!run->slots && run->shape == usual && fabs(memory - 1) < SAME_GPU_MEMORY) ||
-           (usual->machines >= CROWD && 3 * usual->machines > 2 * sku->machines);
+           (usual->machines >= LEAST_VOTERS && 3 * usual->machines > 2 * sku->machines);
 }
 
 /* A run that stopped early may have tried a device from a far node only. */
@@ -99,7 +99,8 @@ static size_t find_usual(struct figures *usual, const struct shape *shape, struc
 static bool is_odd(const struct shape *shape)
 {
     const struct summary *own = shape->reference, *usual = shape->sku->shapes[0]->reference;
-    const bool is_common = shape->machines >= CROWD && 3 * shape->machines >= shape->sku->machines;
+    const bool is_common =
+        shape->machines >= LEAST_VOTERS && 3 * shape->machines >= shape->sku->machines;
     return own->counts[DEVICE_GPU] < usual->counts[DEVICE_GPU] ||
            own->counts[DEVICE_NIC] < usual->counts[DEVICE_NIC] ||
            (own != usual && !is_common && !shape->unproven);
