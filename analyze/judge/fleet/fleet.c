@@ -10,6 +10,7 @@ static const double SEVERITY_MISSING = 2, SEVERITY_SHAPE = 1, SEVERITY_OTHER = 0
 
 void run_list_add(struct run_list *list, struct summary *run, struct pool *pool)
 {
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
     POOL_APPEND(pool, list->items, list->count, run);
 }
 

@@ -42,6 +42,7 @@ static void place_run(struct sku *sku, struct summary *run, struct pool *pool)
     }
     if (place == sku->shape_count) {
         struct shape *added = pool_alloc(pool, 1, sizeof *added);
+        /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
         POOL_APPEND(pool, sku->shapes, sku->shape_count, added);
         if (pool->exhausted)
             return;

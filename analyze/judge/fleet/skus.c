@@ -55,6 +55,7 @@ static void add_run(struct fleet *fleet, struct summary *run)
         at++;
     if (at == fleet->sku_count) {
         struct sku *added = pool_alloc(&fleet->pool, 1, sizeof *added);
+        /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
         POOL_APPEND(&fleet->pool, fleet->skus, fleet->sku_count, added);
         if (fleet->pool.exhausted)
             return;
