@@ -278,7 +278,7 @@ static int run(struct job *job, struct error *error)
     if ((settings->cpus_only ? record_cpus
          : settings->network ? job_record_rank
                              : job_record)(job, error) < 0 ||
-        recorder_close(&job->recorder, error) < 0)
+        database_close(&job->recorder.database, error) < 0)
         return -1;
     puts(job->path);
     return 0;
@@ -293,7 +293,7 @@ enum exit_status job_run(struct settings *settings, const char *command, struct 
     const int status = run(&job, error);
 
     struct error ignored; /* after a failure, the first error is the one to tell */
-    recorder_close(&job.recorder, &ignored);
+    database_close(&job.recorder.database, &ignored);
     supervisor_dismiss(&job.session.supervisor);
     if (status < 0)
         return EXIT_BAD_INPUT;

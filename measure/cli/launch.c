@@ -32,7 +32,7 @@ static int store_probes(struct job *job, const struct sim_launch *launch, size_t
         network_record_probes(recorder, launch->roster, host, rank->probes, rank->probe_count,
                               error) < 0 ||
         (rank->is_complete && network_record_end(recorder, "complete", rank->elapsed_ns, error)) ||
-        recorder_close(recorder, error) < 0)
+        database_close(&recorder->database, error) < 0)
         return -1;
     puts(job->path);
     fflush(stdout);
@@ -63,7 +63,7 @@ static int simulate_whole_host(struct job *job, const struct sim_launch *launch,
             store_probes(job, launch, host, error) == 0)
             _exit(job->session.device_failed ? EXIT_FAULT_FOUND : EXIT_DONE);
         fprintf(stderr, "topo-measure: %s\n", error->text);
-        recorder_close(&job->recorder, error);
+        database_close(&job->recorder.database, error);
         _exit(EXIT_BAD_INPUT);
     }
     int status;

@@ -43,13 +43,11 @@ int network_record_probes(struct recorder *recorder, const struct roster *roster
             ids[port] = recorder->device_ids[device];
     }
     database_execute(database, "BEGIN IMMEDIATE");
-    sqlite3_stmt *insert =
-        database_prepare(database, "INSERT INTO network_sample VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
     for (const struct probe *probe = probes; probe < probes + count; probe++) {
         const struct host_card *peer = &roster->hosts[probe->peer.host];
         const char *failure = RESULTS[probe->result].error;
-        database_step(
-            database, insert,
+        database_run(
+            database, "INSERT INTO network_sample VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (struct value[]){
                 value_number(probe->round),
                 value_number(ids[probe->port]),
@@ -62,7 +60,6 @@ int network_record_probes(struct recorder *recorder, const struct roster *roster
                 value_text(failure),
             });
     }
-    sqlite3_finalize(insert);
     database_execute(database, "COMMIT");
     return database_check(database, error);
 }

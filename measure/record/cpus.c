@@ -17,27 +17,21 @@ static void put_pairs(struct database *database, const struct cpu_latency *pairs
 {
     const int64_t next =
         database_number(database, "SELECT min(max(round), 1e15) + 1 FROM cpu_latency");
-    sqlite3_stmt *insert =
-        database_prepare(database, "INSERT INTO cpu_latency VALUES (?, ?, ?, ? / 1000.0)");
     for (size_t i = 0; i < count; i++)
-        database_step(database, insert,
-                      (struct value[]){value_number(next + pairs[i].round - pairs[0].round),
-                                       value_number(pairs[i].a), value_number(pairs[i].b),
-                                       picoseconds(pairs[i].ns)});
-    sqlite3_finalize(insert);
+        database_run(database, "INSERT INTO cpu_latency VALUES (?, ?, ?, ? / 1000.0)",
+                     (struct value[]){value_number(next + pairs[i].round - pairs[0].round),
+                                      value_number(pairs[i].a), value_number(pairs[i].b),
+                                      picoseconds(pairs[i].ns)});
 }
 
 static void put_loads(struct database *database, const struct memory_latency *loads, size_t count)
 {
     const int64_t next =
         database_number(database, "SELECT min(max(page), 1e15) + 1 FROM memory_latency");
-    sqlite3_stmt *insert =
-        database_prepare(database, "INSERT INTO memory_latency VALUES (?, ?, ? / 1000.0)");
     for (size_t i = 0; i < count; i++)
-        database_step(database, insert,
-                      (struct value[]){value_number(next + loads[i].page),
-                                       value_number(loads[i].cpu), picoseconds(loads[i].ns)});
-    sqlite3_finalize(insert);
+        database_run(database, "INSERT INTO memory_latency VALUES (?, ?, ? / 1000.0)",
+                     (struct value[]){value_number(next + loads[i].page),
+                                      value_number(loads[i].cpu), picoseconds(loads[i].ns)});
 }
 
 int recorder_add_cpus(struct recorder *recorder, const struct cpu_survey *survey,

@@ -1,7 +1,5 @@
 #include "measure/record/database.h"
 
-#include "data/lib/pool.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -153,6 +151,9 @@ int database_close(struct database *database, struct error *error)
 {
     if (!database->path)
         return 0;
+    for (size_t i = 0; i < database->kept_count; i++)
+        sqlite3_finalize(database->kept[i]);
+    pool_free(&database->pool);
     const int status = database->logging && !database->disk_failed ? end_log(database, error) : 0;
     /* A disk that reports an error late may have dropped parts of the log. The next reader finds
      * that by the log's checksums, but we would copy the holes into the file. */
@@ -194,8 +195,20 @@ struct value value_if_known(int64_t number)
     return (struct value){.number = number, .is_number = number >= 0};
 }
 
-void database_step(struct database *database, sqlite3_stmt *statement, const struct value *values)
+static sqlite3_stmt *kept_statement(struct database *database, const char *sql)
 {
+    for (size_t i = database->kept_count; i-- > 0;)
+        if (strcmp(sqlite3_sql(database->kept[i]), sql) == 0)
+            return database->kept[i];
+    sqlite3_stmt *statement = database_prepare(database, sql);
+    if (statement) /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
+        POOL_APPEND(&database->pool, database->kept, database->kept_count, statement);
+    return statement;
+}
+
+void database_run(struct database *database, const char *sql, const struct value *values)
+{
+    sqlite3_stmt *statement = kept_statement(database, sql);
     if (database->failed)
         return;
     for (int i = 0; i < sqlite3_bind_parameter_count(statement); i++) {
@@ -207,13 +220,6 @@ void database_step(struct database *database, sqlite3_stmt *statement, const str
     if (sqlite3_step(statement) != SQLITE_DONE)
         note_failure(database);
     sqlite3_reset(statement);
-}
-
-void database_run(struct database *database, const char *sql, const struct value *values)
-{
-    sqlite3_stmt *statement = database_prepare(database, sql);
-    database_step(database, statement, values);
-    sqlite3_finalize(statement);
 }
 
 bool database_next(struct database *database, sqlite3_stmt *query)

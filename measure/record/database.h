@@ -2,7 +2,7 @@
 #ifndef TOPO_DATABASE_H
 #define TOPO_DATABASE_H
 
-#include "data/lib/error.h"
+#include "data/lib/pool.h"
 
 #include <sqlite3.h>
 #include <stdbool.h>
@@ -18,6 +18,9 @@ struct database {
     bool disk_failed; /* ever, in a write or a flush */
     bool failed;
     struct error error;
+    struct pool pool;
+    sqlite3_stmt **kept; /* all that database_run has compiled */
+    size_t kept_count;
 };
 
 /* Opens a file that exists; an empty one will do. Each commit then waits for the disk. */
@@ -31,7 +34,6 @@ int database_flush(struct database *database, struct error *error);
 int database_close(struct database *database, struct error *error);
 
 void database_execute(struct database *database, const char *sql);
-sqlite3_stmt *database_prepare(struct database *database, const char *sql);
 
 /* A parameter: SQL's NULL when zeroed. */
 struct value {
@@ -45,9 +47,10 @@ struct value value_number(int64_t number);
 struct value value_if_known(int64_t number); /* a negative number is NULL */
 
 /* Runs a statement that gives no rows, with as many values as it has parameters. */
-void database_step(struct database *database, sqlite3_stmt *statement, const struct value *values);
 void database_run(struct database *database, const char *sql, const struct value *values);
-/* True while a query has another row. */
+
+/* A query, which the caller finalizes. The second is true while it has another row. */
+sqlite3_stmt *database_prepare(struct database *database, const char *sql);
 bool database_next(struct database *database, sqlite3_stmt *query);
 
 /* The first column of the first row; 0 where there is none, or it is NULL. */

@@ -222,25 +222,20 @@ static void put_device(struct recorder *recorder, size_t index, const char *star
 static void put_peer_access(struct recorder *recorder)
 {
     const struct inventory *inventory = recorder->inventory;
-    sqlite3_stmt *insert = database_prepare(
-        &recorder->database,
-        "INSERT INTO peer_access (device, peer, accessible, native_atomics, links) "
-        "VALUES (?, ?, ?, ?, ?)");
     const struct device_set gpus = inventory_usable_of(inventory, DEVICE_GPU);
     FOR_EACH_DEVICE (a, &gpus) {
         FOR_EACH_DEVICE (b, &gpus) {
             const struct peer_access *access = &inventory->peers[a][b];
             const bool is_counted = access->links > 0 || access->relayed;
             if (a != b)
-                database_step(&recorder->database, insert,
-                              (struct value[]){value_number(recorder->device_ids[a]),
-                                               value_number(recorder->device_ids[b]),
-                                               value_number(access->accessible),
-                                               value_if_known(access->direct),
-                                               value_if_known(is_counted ? access->links : -1)});
+                database_run(&recorder->database, "INSERT INTO peer_access VALUES (?, ?, ?, ?, ?)",
+                             (struct value[]){value_number(recorder->device_ids[a]),
+                                              value_number(recorder->device_ids[b]),
+                                              value_number(access->accessible),
+                                              value_if_known(access->direct),
+                                              value_if_known(is_counted ? access->links : -1)});
         }
     }
-    sqlite3_finalize(insert);
 }
 
 void recorder_describe(struct recorder *recorder)

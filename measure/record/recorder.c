@@ -102,8 +102,10 @@ static void insert_flow(struct recorder *recorder, const struct trial *trial, in
     struct database *database = &recorder->database;
     const struct flow_spec *flow = &trial->flows[index];
     const bool to_peer = op_names_peer(flow->op);
-    database_step(
-        database, recorder->insert_flow,
+    database_run(
+        database,
+        "INSERT INTO flow (trial, device, op, node, peer, cpu, error, page_class) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         (struct value[]){
             value_number(trial_id),
             value_number(recorder->device_ids[flow->device]),
@@ -117,33 +119,19 @@ static void insert_flow(struct recorder *recorder, const struct trial *trial, in
     const int64_t flow_id = sqlite3_last_insert_rowid(database->handle);
     for (size_t i = 0; i < trial->results[index].sample_count; i++) {
         const struct sample *sample = &trial->results[index].samples[i];
-        database_step(database, recorder->insert_sample,
-                      (struct value[]){value_number(flow_id), value_number(sample->bytes),
-                                       value_number(sample->ns), value_number(sample->start_ns)});
+        database_run(database, "INSERT INTO sample (flow, bytes, ns, start_ns) VALUES (?, ?, ?, ?)",
+                     (struct value[]){value_number(flow_id), value_number(sample->bytes),
+                                      value_number(sample->ns), value_number(sample->start_ns)});
     }
-}
-
-static void prepare_inserts(struct recorder *recorder)
-{
-    struct database *database = &recorder->database;
-    recorder->insert_trial =
-        database_prepare(database, "INSERT INTO trial (round, started_ns) VALUES (?, ?)");
-    recorder->insert_flow = database_prepare(
-        database, "INSERT INTO flow (trial, device, op, node, peer, cpu, error, page_class) "
-                  "VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
-    recorder->insert_sample = database_prepare(
-        database, "INSERT INTO sample (flow, bytes, ns, start_ns) VALUES (?, ?, ?, ?)");
 }
 
 int recorder_add_trial(struct recorder *recorder, const struct trial *trial, struct error *error)
 {
     struct database *database = &recorder->database;
-    if (!recorder->insert_trial)
-        prepare_inserts(recorder);
     const int64_t started_ns = trial->started_ns - recorder->origin_ns;
     database_execute(database, "BEGIN IMMEDIATE");
-    database_step(database, recorder->insert_trial,
-                  (struct value[]){value_number((int64_t)trial->round), value_number(started_ns)});
+    database_run(database, "INSERT INTO trial (round, started_ns) VALUES (?, ?)",
+                 (struct value[]){value_number((int64_t)trial->round), value_number(started_ns)});
     const int64_t trial_id = sqlite3_last_insert_rowid(database->handle);
     for (size_t i = 0; i < trial->flow_count; i++)
         insert_flow(recorder, trial, trial_id, i);
@@ -204,13 +192,4 @@ int recorder_set_status(struct recorder *recorder, const char *status, struct er
     recorder_put_journal(recorder);
     database_execute(&recorder->database, "COMMIT");
     return database_check(&recorder->database, error);
-}
-
-int recorder_close(struct recorder *recorder, struct error *error)
-{
-    sqlite3_finalize(recorder->insert_trial);
-    sqlite3_finalize(recorder->insert_flow);
-    sqlite3_finalize(recorder->insert_sample);
-    recorder->insert_trial = recorder->insert_flow = recorder->insert_sample = NULL;
-    return database_close(&recorder->database, error);
 }

@@ -19,8 +19,7 @@ struct recorder {
 
     struct database database;
     int64_t device_ids[MAX_DEVICES]; /* by index in the inventory; -1 if not in the file */
-    sqlite3_stmt *insert_trial, *insert_flow, *insert_sample;
-    int64_t origin_ns;   /* the clock's reading when the run began */
+    int64_t origin_ns;               /* the clock's reading when the run began */
     int64_t launched_ns; /* and when this process did, less the time of those that it resumes */
     int64_t elapsed_ns;  /* since then, as last stored */
     size_t trial_count;
@@ -35,7 +34,6 @@ int recorder_add_omission(struct recorder *recorder, const struct omission *omis
 /* Marks every flow that used the node's memory, so that readers ignore its trial. */
 int recorder_doubt_node(struct recorder *recorder, int id, struct error *error);
 int recorder_set_status(struct recorder *recorder, const char *status, struct error *error);
-int recorder_close(struct recorder *recorder, struct error *error);
 
 bool recorder_holds_device(const struct recorder *recorder, const char *name);
 
