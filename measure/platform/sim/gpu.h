@@ -85,8 +85,8 @@ struct sim_buffer {
 
 extern struct sim_runtime sim_runtime;
 extern const struct sim_symbol sim_gpu_context_symbols[], sim_gpu_device_symbols[],
-    sim_gpu_memory_symbols[], sim_gpu_stream_symbols[], sim_cuda_symbols[], sim_hip_symbols[],
-    sim_driver_kernel_symbols[], sim_hip_kernel_symbols[], sim_nvml_symbols[];
+    sim_gpu_memory_symbols[], sim_gpu_stream_symbols[], sim_gpu_kernel_symbols[],
+    sim_gpu_driver_symbols[], sim_gpu_dmabuf_symbols[], sim_nvml_symbols[];
 
 static inline int sim_gpu_fail(int status)
 {
@@ -109,17 +109,8 @@ size_t sim_gpu_used_bytes(const struct sim_device *gpu);
 unsigned sim_gpu_utilization(const struct sim_device *gpu);
 bool sim_gpu_other_jobs(const struct sim_device *gpu);
 
-/* libraries.c. NULL ends the tables, and stands for a function that they lack. */
-sim_function sim_look_up(const struct sim_symbol *const *tables, const char *name);
-/* A function of the runtime, by its name without the prefix. */
-sim_function sim_runtime_function(const char *name);
-
 /* gpu_driver.c. Unlike the runtime, the driver makes no context current by itself. */
-sim_function sim_driver_function(const char *name);
 int sim_driver_current(struct sim_context **context);
-
-/* gpu_devices.c */
-int sim_gpu_get_name(char *name, int length, int ordinal);
 
 /* gpu_visible.c */
 int sim_list_visible_gpus(const struct sim_device **visible);

@@ -199,11 +199,11 @@ static const char *get_error_string(int status)
 }
 
 const struct sim_symbol sim_gpu_context_symbols[] = {
-    SIM_SYMBOL("GetDeviceCount", get_device_count),
-    SIM_SYMBOL("DriverGetVersion", driver_get_version),
-    SIM_SYMBOL("RuntimeGetVersion", runtime_get_version),
-    SIM_SYMBOL("SetDevice", set_device),
-    SIM_SYMBOL("GetLastError", get_last_error),
-    SIM_SYMBOL("GetErrorString", get_error_string),
+    SIM_SYMBOL(SIM_RUNTIMES, "GetDeviceCount", get_device_count),
+    SIM_SYMBOL(SIM_RUNTIMES | SIM_DRIVER, "DriverGetVersion", driver_get_version),
+    SIM_SYMBOL(SIM_RUNTIMES, "RuntimeGetVersion", runtime_get_version),
+    SIM_SYMBOL(SIM_RUNTIMES, "SetDevice", set_device),
+    SIM_SYMBOL(SIM_RUNTIMES, "GetLastError", get_last_error),
+    SIM_SYMBOL(SIM_RUNTIMES, "GetErrorString", get_error_string),
     {0},
 };

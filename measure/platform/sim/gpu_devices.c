@@ -32,7 +32,7 @@ static int device_get_pci_bus_id(char *text, int length, int ordinal)
     return SIM_OK;
 }
 
-int sim_gpu_get_name(char *name, int length, int ordinal)
+static int device_get_name(char *name, int length, int ordinal)
 {
     const char *given = sim.model->options.gpu_name;
     const struct sim_device *gpu;
@@ -64,7 +64,7 @@ static int cuda_get_device_properties(struct cuda_properties *properties, int or
     SIM_TRY(sim_gpu_device(ordinal, &gpu));
     memset(bytes, 0, PROPERTIES_BYTES);
     memcpy(bytes + NAME_BYTES, gpu->uuid, SIM_UUID_SIZE);
-    return sim_gpu_get_name(bytes, NAME_BYTES, ordinal);
+    return device_get_name(bytes, NAME_BYTES, ordinal);
 }
 
 /* The plain symbol keeps ROCm 5's layout, which has no UUID after the name. */
@@ -74,7 +74,7 @@ static int hip_get_device_properties(struct cuda_properties *properties, int ord
 
     memset(bytes, 1, HIP_PROPERTIES_BYTES);
     memcpy(bytes + HIP_ARCHITECTURE_AT, SIM_HIP_ARCHITECTURE, sizeof SIM_HIP_ARCHITECTURE);
-    return sim_gpu_get_name(bytes, NAME_BYTES, ordinal);
+    return device_get_name(bytes, NAME_BYTES, ordinal);
 }
 
 static bool is_linked(const struct sim_device *from, const struct sim_device *to)
@@ -166,23 +166,16 @@ static int device_disable_peer_access(int peer)
 }
 
 const struct sim_symbol sim_gpu_device_symbols[] = {
-    SIM_SYMBOL("DeviceGetPCIBusId", device_get_pci_bus_id),
-    SIM_SYMBOL("DeviceCanAccessPeer", device_can_access_peer),
-    SIM_SYMBOL("DeviceEnablePeerAccess", device_enable_peer_access),
-    SIM_SYMBOL("DeviceDisablePeerAccess", device_disable_peer_access),
-    {0},
-};
-
-const struct sim_symbol sim_cuda_symbols[] = {
-    SIM_SYMBOL("GetDeviceProperties", cuda_get_device_properties),
-    SIM_SYMBOL("DeviceGetP2PAttribute", cuda_device_get_p2p_attribute),
-    {0},
-};
-
-const struct sim_symbol sim_hip_symbols[] = {
-    SIM_SYMBOL("DeviceGetName", sim_gpu_get_name),
-    SIM_SYMBOL("GetDeviceProperties", hip_get_device_properties),
-    SIM_SYMBOL("DeviceGetUuid", hip_device_get_uuid),
-    SIM_SYMBOL("ExtGetLinkTypeAndHopCount", hip_get_link_type_and_hop_count),
+    SIM_SYMBOL(SIM_RUNTIMES | SIM_DRIVER, "DeviceGetPCIBusId", device_get_pci_bus_id),
+    SIM_SYMBOL(SIM_RUNTIMES | SIM_DRIVER, "DeviceCanAccessPeer", device_can_access_peer),
+    SIM_SYMBOL(SIM_RUNTIMES, "DeviceEnablePeerAccess", device_enable_peer_access),
+    SIM_SYMBOL(SIM_RUNTIMES, "DeviceDisablePeerAccess", device_disable_peer_access),
+    SIM_SYMBOL(SIM_CUDART, "GetDeviceProperties", cuda_get_device_properties),
+    SIM_SYMBOL(SIM_CUDART_12, "GetDeviceProperties_v2", cuda_get_device_properties),
+    SIM_SYMBOL(SIM_CUDART | SIM_DRIVER, "DeviceGetP2PAttribute", cuda_device_get_p2p_attribute),
+    SIM_SYMBOL(SIM_HIP | SIM_DRIVER, "DeviceGetName", device_get_name),
+    SIM_SYMBOL(SIM_HIP, "GetDeviceProperties", hip_get_device_properties),
+    SIM_SYMBOL(SIM_HIP, "DeviceGetUuid", hip_device_get_uuid),
+    SIM_SYMBOL(SIM_HIP, "ExtGetLinkTypeAndHopCount", hip_get_link_type_and_hop_count),
     {0},
 };

@@ -44,8 +44,8 @@ static int export_portable(const void *memory, size_t bytes, int *fd, uint64_t *
     return export_memory((uintptr_t)memory, bytes, HSA_OFFSET, fd);
 }
 
-const struct sim_symbol sim_dmabuf_symbols[] = {
-    SIM_SYMBOL("cuMemGetHandleForAddressRange", export_range),
-    SIM_SYMBOL("hsa_amd_portable_export_dmabuf", export_portable),
+const struct sim_symbol sim_gpu_dmabuf_symbols[] = {
+    SIM_SYMBOL(SIM_DRIVER, "MemGetHandleForAddressRange", export_range),
+    SIM_SYMBOL(SIM_HSA, "amd_portable_export_dmabuf", export_portable),
     {0},
 };

@@ -10,7 +10,7 @@ enum {
 struct gpu_event_handle;
 
 /* Calls the runtime's function, as one with these parameters. */
-#define RUNTIME(name, ...) ((int (*)(__VA_ARGS__))sim_runtime_function(name))
+#define RUNTIME(name, ...) ((int (*)(__VA_ARGS__))sim_look_up(SIM_CUDART, name))
 
 static int init(unsigned flags)
 {
@@ -50,7 +50,7 @@ static int ordinal_of(const struct sim_context *context)
 
 static int get_error_string(int status, const char **text)
 {
-    *text = ((const char *(*)(int))sim_runtime_function("GetErrorString"))(status);
+    *text = ((const char *(*)(int))sim_look_up(SIM_CUDART, "GetErrorString"))(status);
     return SIM_OK;
 }
 
@@ -161,50 +161,29 @@ static int old_abi(void)
     return SIM_INVALID_CONTEXT;
 }
 
-static const struct sim_symbol SYMBOLS[] = {
-    SIM_SYMBOL("Init", init),
-    SIM_SYMBOL("GetErrorString", get_error_string),
-    SIM_SYMBOL("DeviceGetCount", device_get_count),
-    SIM_SYMBOL("DeviceGet", device_get),
-    SIM_SYMBOL("DeviceGetName", sim_gpu_get_name),
-    SIM_SYMBOL("DeviceGetUuid_v2", device_get_uuid),
-    SIM_SYMBOL("DevicePrimaryCtxRetain", primary_context_retain),
-    SIM_SYMBOL("CtxSetCurrent", context_set_current),
-    SIM_SYMBOL("CtxEnablePeerAccess", enable_peer_access),
-    SIM_SYMBOL("CtxDisablePeerAccess", disable_peer_access),
-    SIM_SYMBOL("MemAlloc_v2", allocate),
-    SIM_SYMBOL("MemFree_v2", release),
-    SIM_SYMBOL("MemHostRegister_v2", host_register),
-    SIM_SYMBOL("MemHostGetDevicePointer_v2", host_get_device_pointer),
-    SIM_SYMBOL("MemAlloc", old_abi),
-    SIM_SYMBOL("MemFree", old_abi),
-    SIM_SYMBOL("MemHostRegister", old_abi),
-    SIM_SYMBOL("MemHostGetDevicePointer", old_abi),
-    SIM_SYMBOL("StreamCreate", stream_create),
-    SIM_SYMBOL("Memcpy", memcpy_blocking),
-    SIM_SYMBOL("MemcpyAsync", memcpy_async),
-    SIM_SYMBOL("MemcpyPeerAsync", memcpy_peer_async),
-    SIM_SYMBOL("EventCreate", event_create),
+/* Those that take the same arguments as the runtime's stand in its tables. */
+const struct sim_symbol sim_gpu_driver_symbols[] = {
+    SIM_SYMBOL(SIM_DRIVER, "Init", init),
+    SIM_SYMBOL(SIM_DRIVER, "GetErrorString", get_error_string),
+    SIM_SYMBOL(SIM_DRIVER, "DeviceGetCount", device_get_count),
+    SIM_SYMBOL(SIM_DRIVER, "DeviceGet", device_get),
+    SIM_SYMBOL(SIM_DRIVER, "DeviceGetUuid_v2", device_get_uuid),
+    SIM_SYMBOL(SIM_DRIVER, "DevicePrimaryCtxRetain", primary_context_retain),
+    SIM_SYMBOL(SIM_DRIVER, "CtxSetCurrent", context_set_current),
+    SIM_SYMBOL(SIM_DRIVER, "CtxEnablePeerAccess", enable_peer_access),
+    SIM_SYMBOL(SIM_DRIVER, "CtxDisablePeerAccess", disable_peer_access),
+    SIM_SYMBOL(SIM_DRIVER, "MemAlloc_v2", allocate),
+    SIM_SYMBOL(SIM_DRIVER, "MemFree_v2", release),
+    SIM_SYMBOL(SIM_DRIVER, "MemHostRegister_v2", host_register),
+    SIM_SYMBOL(SIM_DRIVER, "MemHostGetDevicePointer_v2", host_get_device_pointer),
+    SIM_SYMBOL(SIM_DRIVER, "MemAlloc", old_abi),
+    SIM_SYMBOL(SIM_DRIVER, "MemFree", old_abi),
+    SIM_SYMBOL(SIM_DRIVER, "MemHostRegister", old_abi),
+    SIM_SYMBOL(SIM_DRIVER, "MemHostGetDevicePointer", old_abi),
+    SIM_SYMBOL(SIM_DRIVER, "StreamCreate", stream_create),
+    SIM_SYMBOL(SIM_DRIVER, "Memcpy", memcpy_blocking),
+    SIM_SYMBOL(SIM_DRIVER, "MemcpyAsync", memcpy_async),
+    SIM_SYMBOL(SIM_DRIVER, "MemcpyPeerAsync", memcpy_peer_async),
+    SIM_SYMBOL(SIM_DRIVER, "EventCreate", event_create),
     {0},
 };
-
-/* These take the same arguments in the driver as in the runtime. */
-static const char *const ALIKE[][2] = {
-    {"DriverGetVersion", "DriverGetVersion"},
-    {"DeviceGetPCIBusId", "DeviceGetPCIBusId"},
-    {"DeviceCanAccessPeer", "DeviceCanAccessPeer"},
-    {"DeviceGetP2PAttribute", "DeviceGetP2PAttribute"},
-    {"MemHostUnregister", "HostUnregister"},
-    {"EventRecord", "EventRecord"},
-    {"EventQuery", "EventQuery"},
-    {"EventElapsedTime", "EventElapsedTime"}, /* as before CUDA 12.8, without a _v2 */
-};
-
-sim_function sim_driver_function(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(ALIKE); i++)
-        if (strcmp(ALIKE[i][0], name) == 0)
-            return sim_runtime_function(ALIKE[i][1]);
-    return sim_look_up((const struct sim_symbol *const[]){SYMBOLS, sim_driver_kernel_symbols, NULL},
-                       name);
-}

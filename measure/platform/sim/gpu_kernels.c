@@ -183,21 +183,15 @@ static int hiprtc_destroy_program(const char **program)
     return 0;
 }
 
-const struct sim_symbol sim_driver_kernel_symbols[] = {
-    SIM_SYMBOL("ModuleLoadData", module_load_data),
-    SIM_SYMBOL("ModuleGetFunction", module_get_function),
-    SIM_SYMBOL("LaunchKernel", launch_kernel),
-    {0},
-};
-
-const struct sim_symbol sim_hip_kernel_symbols[] = {
-    SIM_SYMBOL("ModuleLoadData", module_load_data),
-    SIM_SYMBOL("ModuleGetFunction", module_get_function),
-    SIM_SYMBOL("ModuleLaunchKernel", launch_kernel),
-    SIM_SYMBOL("rtcCreateProgram", hiprtc_create_program),
-    SIM_SYMBOL("rtcCompileProgram", hiprtc_compile_program),
-    SIM_SYMBOL("rtcGetCodeSize", hiprtc_get_code_size),
-    SIM_SYMBOL("rtcGetCode", hiprtc_get_code),
-    SIM_SYMBOL("rtcDestroyProgram", hiprtc_destroy_program),
+const struct sim_symbol sim_gpu_kernel_symbols[] = {
+    SIM_SYMBOL(SIM_HIP | SIM_DRIVER, "ModuleLoadData", module_load_data),
+    SIM_SYMBOL(SIM_HIP | SIM_DRIVER, "ModuleGetFunction", module_get_function),
+    SIM_SYMBOL(SIM_DRIVER, "LaunchKernel", launch_kernel),
+    SIM_SYMBOL(SIM_HIP, "ModuleLaunchKernel", launch_kernel),
+    SIM_SYMBOL(SIM_HIP, "rtcCreateProgram", hiprtc_create_program),
+    SIM_SYMBOL(SIM_HIP, "rtcCompileProgram", hiprtc_compile_program),
+    SIM_SYMBOL(SIM_HIP, "rtcGetCodeSize", hiprtc_get_code_size),
+    SIM_SYMBOL(SIM_HIP, "rtcGetCode", hiprtc_get_code),
+    SIM_SYMBOL(SIM_HIP, "rtcDestroyProgram", hiprtc_destroy_program),
     {0},
 };

@@ -168,10 +168,11 @@ static int host_get_device_pointer(uintptr_t *address, void *memory, unsigned fl
 }
 
 const struct sim_symbol sim_gpu_memory_symbols[] = {
-    SIM_SYMBOL("Malloc", allocate),
-    SIM_SYMBOL("Free", release),
-    SIM_SYMBOL("HostRegister", host_register),
-    SIM_SYMBOL("HostUnregister", host_unregister),
-    SIM_SYMBOL("HostGetDevicePointer", host_get_device_pointer),
+    SIM_SYMBOL(SIM_RUNTIMES, "Malloc", allocate),
+    SIM_SYMBOL(SIM_RUNTIMES, "Free", release),
+    SIM_SYMBOL(SIM_RUNTIMES, "HostRegister", host_register),
+    SIM_SYMBOL(SIM_RUNTIMES, "HostUnregister", host_unregister),
+    SIM_SYMBOL(SIM_DRIVER, "MemHostUnregister", host_unregister),
+    SIM_SYMBOL(SIM_RUNTIMES, "HostGetDevicePointer", host_get_device_pointer),
     {0},
 };

@@ -270,13 +270,14 @@ static int event_elapsed_time(float *ms, struct gpu_event_handle *start,
 }
 
 const struct sim_symbol sim_gpu_stream_symbols[] = {
-    SIM_SYMBOL("StreamCreateWithFlags", stream_create_with_flags),
-    SIM_SYMBOL("Memcpy", memcpy_blocking),
-    SIM_SYMBOL("MemcpyAsync", memcpy_async),
-    SIM_SYMBOL("MemcpyPeerAsync", memcpy_peer_async),
-    SIM_SYMBOL("EventCreate", event_create),
-    SIM_SYMBOL("EventRecord", event_record),
-    SIM_SYMBOL("EventQuery", event_query),
-    SIM_SYMBOL("EventElapsedTime", event_elapsed_time),
+    SIM_SYMBOL(SIM_RUNTIMES, "StreamCreateWithFlags", stream_create_with_flags),
+    SIM_SYMBOL(SIM_RUNTIMES, "Memcpy", memcpy_blocking),
+    SIM_SYMBOL(SIM_RUNTIMES, "MemcpyAsync", memcpy_async),
+    SIM_SYMBOL(SIM_RUNTIMES, "MemcpyPeerAsync", memcpy_peer_async),
+    SIM_SYMBOL(SIM_RUNTIMES, "EventCreate", event_create),
+    SIM_SYMBOL(SIM_RUNTIMES | SIM_DRIVER, "EventRecord", event_record),
+    SIM_SYMBOL(SIM_RUNTIMES | SIM_DRIVER, "EventQuery", event_query),
+    /* The driver is as before CUDA 12.8, without a _v2 of this. */
+    SIM_SYMBOL(SIM_RUNTIMES | SIM_DRIVER, "EventElapsedTime", event_elapsed_time),
     {0},
 };

@@ -91,7 +91,7 @@ struct sim_qp {
 };
 
 extern const struct sim_symbol sim_verbs_device_symbols[], sim_verbs_queue_symbols[],
-    sim_verbs_memory_symbols[], sim_verbs_srd_symbols[], sim_efa_symbols[], sim_dmabuf_symbols[];
+    sim_verbs_memory_symbols[], sim_verbs_srd_symbols[];
 
 /* verbs_devices.c */
 unsigned sim_nic_vendor(const struct sim_device *nic);

@@ -226,13 +226,13 @@ static int query_pkey(struct ibv_context *context, uint8_t port, int index, __be
 }
 
 const struct sim_symbol sim_verbs_device_symbols[] = {
-    SIM_SYMBOL("get_device_list", get_device_list),
-    SIM_SYMBOL("get_device_name", get_device_name),
-    SIM_SYMBOL("open_device", open_device),
-    SIM_SYMBOL("close_device", close_device),
-    SIM_SYMBOL("query_device", query_device),
-    SIM_SYMBOL("query_port", query_port),
-    SIM_SYMBOL("query_gid", query_gid),
-    SIM_SYMBOL("query_pkey", query_pkey),
+    SIM_SYMBOL(SIM_VERBS, "get_device_list", get_device_list),
+    SIM_SYMBOL(SIM_VERBS, "get_device_name", get_device_name),
+    SIM_SYMBOL(SIM_VERBS, "open_device", open_device),
+    SIM_SYMBOL(SIM_VERBS, "close_device", close_device),
+    SIM_SYMBOL(SIM_VERBS, "query_device", query_device),
+    SIM_SYMBOL(SIM_VERBS, "query_port", query_port),
+    SIM_SYMBOL(SIM_VERBS, "query_gid", query_gid),
+    SIM_SYMBOL(SIM_VERBS, "query_pkey", query_pkey),
     {0},
 };

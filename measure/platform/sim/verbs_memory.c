@@ -160,11 +160,11 @@ static int dereg_mr(struct ibv_mr *region)
 }
 
 const struct sim_symbol sim_verbs_memory_symbols[] = {
-    SIM_SYMBOL("alloc_pd", alloc_pd),
-    SIM_SYMBOL("dealloc_pd", dealloc_pd),
-    SIM_SYMBOL("reg_mr", reg_mr),
-    SIM_SYMBOL("reg_mr_iova2", reg_mr_iova2),
-    SIM_SYMBOL("reg_dmabuf_mr", reg_dmabuf_mr),
-    SIM_SYMBOL("dereg_mr", dereg_mr),
+    SIM_SYMBOL(SIM_VERBS, "alloc_pd", alloc_pd),
+    SIM_SYMBOL(SIM_VERBS, "dealloc_pd", dealloc_pd),
+    SIM_SYMBOL(SIM_VERBS, "reg_mr", reg_mr),
+    SIM_SYMBOL(SIM_VERBS, "reg_mr_iova2", reg_mr_iova2),
+    SIM_SYMBOL(SIM_VERBS, "reg_dmabuf_mr", reg_dmabuf_mr),
+    SIM_SYMBOL(SIM_VERBS, "dereg_mr", dereg_mr),
     {0},
 };

@@ -177,11 +177,11 @@ static const char *wc_status_str(enum ibv_wc_status status)
 }
 
 const struct sim_symbol sim_verbs_queue_symbols[] = {
-    SIM_SYMBOL("create_cq", create_cq),
-    SIM_SYMBOL("destroy_cq", destroy_cq),
-    SIM_SYMBOL("create_qp", create_qp),
-    SIM_SYMBOL("destroy_qp", destroy_qp),
-    SIM_SYMBOL("modify_qp", modify_qp),
-    SIM_SYMBOL("wc_status_str", wc_status_str),
+    SIM_SYMBOL(SIM_VERBS, "create_cq", create_cq),
+    SIM_SYMBOL(SIM_VERBS, "destroy_cq", destroy_cq),
+    SIM_SYMBOL(SIM_VERBS, "create_qp", create_qp),
+    SIM_SYMBOL(SIM_VERBS, "destroy_qp", destroy_qp),
+    SIM_SYMBOL(SIM_VERBS, "modify_qp", modify_qp),
+    SIM_SYMBOL(SIM_VERBS, "wc_status_str", wc_status_str),
     {0},
 };

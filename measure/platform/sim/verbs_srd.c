@@ -144,15 +144,11 @@ static int destroy_ah(struct ibv_ah *address)
     return sim_verbs_enter(address->context, SIM_COMMAND_NS);
 }
 
-const struct sim_symbol sim_efa_symbols[] = {
-    SIM_SYMBOL("query_device", query_device),
-    SIM_SYMBOL("create_qp_ex", create_qp_ex),
-    {0},
-};
-
 const struct sim_symbol sim_verbs_srd_symbols[] = {
-    SIM_SYMBOL("qp_to_qp_ex", qp_to_qp_ex),
-    SIM_SYMBOL("create_ah", create_ah),
-    SIM_SYMBOL("destroy_ah", destroy_ah),
+    SIM_SYMBOL(SIM_EFA, "query_device", query_device),
+    SIM_SYMBOL(SIM_EFA, "create_qp_ex", create_qp_ex),
+    SIM_SYMBOL(SIM_VERBS, "qp_to_qp_ex", qp_to_qp_ex),
+    SIM_SYMBOL(SIM_VERBS, "create_ah", create_ah),
+    SIM_SYMBOL(SIM_VERBS, "destroy_ah", destroy_ah),
     {0},
 };
