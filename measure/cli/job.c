@@ -155,7 +155,7 @@ static int measure(struct job *job, struct error *error)
             pool_counted(&job->sysfs.pool, inventory_usable_devices(inventory, DEVICE_NIC), "NIC"),
             pool_counted(&job->sysfs.pool, inventory_usable_nodes(inventory),
                          inventory->sorted ? "hidden socket" : "NUMA node"));
-    list_print_shortfalls(&job->recorder, "topo-measure: ", stderr);
+    fputs(list_shortfalls(&job->recorder, "topo-measure: "), stderr);
     peer_dma_tell(inventory, stderr);
     if (database_start_log(&job->recorder.database, error) < 0 ||
         session_tell_omissions(session, error) < 0 ||

@@ -67,11 +67,6 @@ static size_t longest_copy(const struct inventory *inventory)
     return inventory_usable_devices(inventory, DEVICE_NIC) > 0 ? bytes / 2 : bytes;
 }
 
-static bool length_is_cut(const struct recorder *recorder)
-{
-    return given_or(recorder->settings->length, 0) > longest_copy(recorder->inventory);
-}
-
 /* The first GPU's reason, or NULL: as a rule it is the same for all. */
 static const char *why_no_kernel(const struct inventory *inventory)
 {
@@ -89,27 +84,32 @@ static bool lacks_persistence(const struct inventory *inventory)
     return false;
 }
 
-void list_print_shortfalls(const struct recorder *recorder, const char *prefix, FILE *out)
+const char *list_shortfalls(const struct recorder *recorder, const char *prefix)
 {
     const struct inventory *inventory = recorder->inventory;
+    struct pool *pool = &recorder->sysfs->pool;
+    const char *text = "";
     if (lacks_persistence(inventory))
-        fprintf(
-            out,
+        text = pool_printf(
+            pool,
             "%spersistence mode is off, so the driver can take half a minute to start on a large "
             "machine; run nvidia-persistenced, or nvidia-smi -pm 1\n",
             prefix);
     if (why_no_kernel(inventory))
-        fprintf(out, "%s" NO_CHASE_NOTICE ": %s\n", prefix, why_no_kernel(inventory));
-    if (length_is_cut(recorder))
-        fprintf(out,
-                "%s--length does not fit in a NUMA node's memory; some copies are cut to %zu MiB\n",
-                prefix, longest_copy(inventory) / MIB);
+        text = pool_printf(pool, "%s%s" NO_CHASE_NOTICE ": %s\n", text, prefix,
+                           why_no_kernel(inventory));
+    if (given_or(recorder->settings->length, 0) > longest_copy(inventory))
+        text = pool_printf(
+            pool,
+            "%s%s--length does not fit in a NUMA node's memory; some copies are cut to %zu MiB\n",
+            text, prefix, longest_copy(inventory) / MIB);
     if (inventory->nic_buffer_bytes > 0 && inventory_usable_devices(inventory, DEVICE_NIC) > 0)
-        fprintf(
-            out,
-            "%sthe locked-memory limit, RLIMIT_MEMLOCK, leaves each NIC %zu KiB a NUMA node, which "
-            "may lower its rate and hide where it is; raise it (ulimit -l unlimited)\n",
-            prefix, inventory->nic_buffer_bytes / KIB);
+        text = pool_printf(
+            pool,
+            "%s%sthe locked-memory limit, RLIMIT_MEMLOCK, leaves each NIC %zu KiB a NUMA node, "
+            "which may lower its rate and hide where it is; raise it (ulimit -l unlimited)\n",
+            text, prefix, inventory->nic_buffer_bytes / KIB);
+    return text;
 }
 
 void list_print(const struct recorder *recorder, FILE *out)
@@ -121,9 +121,9 @@ void list_print(const struct recorder *recorder, FILE *out)
     print_libraries(inventory, out);
     print_nodes(recorder, out);
     print_devices(inventory, out);
-    if (inventory->omission_count > 0 || inventory->nic_buffer_bytes > 0 ||
-        length_is_cut(recorder) || why_no_kernel(inventory) || lacks_persistence(inventory))
+    const char *shortfalls = list_shortfalls(recorder, "  ");
+    if (inventory->omission_count > 0 || *shortfalls)
         fputs("\nObstacles\n", out);
     inventory_print_omissions(inventory, 0, true, "  ", out);
-    list_print_shortfalls(recorder, "  ", out);
+    fputs(shortfalls, out);
 }

@@ -6,7 +6,7 @@
 
 void list_print(const struct recorder *recorder, FILE *out);
 
-/* A line for each way in which the buffers are smaller than they should be. */
-void list_print_shortfalls(const struct recorder *recorder, const char *prefix, FILE *out);
+/* A line for each way in which a run is slower or shows less than it could. */
+const char *list_shortfalls(const struct recorder *recorder, const char *prefix);
 
 #endif

@@ -63,6 +63,7 @@ static const char *list_cores(struct sysfs *sysfs)
     return *cores ? cores : NULL;
 }
 
+/* The other key is Arm's or POWER's. */
 static const char *either_field(struct sysfs *sysfs, const char *text, const char *key,
                                 const char *other_key)
 {
@@ -74,32 +75,29 @@ struct identity identity_read(struct sysfs *sysfs, const struct inventory *inven
                               const char *chosen_sku)
 {
     struct pool *pool = &sysfs->pool;
-    const char *cpuinfo = sysfs_text(sysfs, "/proc/cpuinfo");
     const struct utsname names = sysfs->platform->uname();
-    struct identity identity = {
-        .host = pool_printf(pool, "%s", names.nodename),
-        .cpu_arch = pool_printf(pool, "%s", names.machine),
-        /* The second keys are Arm's and POWER's. */
-        .cpu_vendor = either_field(sysfs, cpuinfo, "vendor_id", "CPU implementer"),
-        .cpu_family = either_field(sysfs, cpuinfo, "cpu family", "CPU architecture"),
-        .cpu_model = either_field(sysfs, cpuinfo, "model", "CPU part"),
-        .cpu_name = either_field(sysfs, cpuinfo, "model name", "cpu"),
-        .product = sysfs_text(sysfs, "/sys/class/dmi/id/product_name"),
-        .kernel = sysfs_text(sysfs, "/proc/sys/kernel/osrelease"),
-        .cpu_cores = list_cores(sysfs),
-        .sku = chosen_sku,
-        .sku_source = "option",
-    };
-    if (chosen_sku)
-        return identity;
-    if (names_a_product(identity.product)) {
-        identity.sku = identity.product;
-        identity.sku_source = "dmi";
-        return identity;
+    const char *cpuinfo = sysfs_text(sysfs, "/proc/cpuinfo");
+    const char *product = sysfs_text(sysfs, "/sys/class/dmi/id/product_name");
+    const char *cpu_name = either_field(sysfs, cpuinfo, "model name", "cpu");
+    const char *sku = chosen_sku ? chosen_sku : product, *source = chosen_sku ? "option" : "dmi";
+    if (!chosen_sku && !names_a_product(product)) {
+        const char *gpus = append_models(pool, "", inventory, DEVICE_GPU);
+        sku = pool_join(pool, append_models(pool, gpus, inventory, DEVICE_NIC), " + ",
+                        cpu_name ? cpu_name : names.machine);
+        source = "models";
     }
-    const char *gpus = append_models(pool, "", inventory, DEVICE_GPU);
-    identity.sku = pool_join(pool, append_models(pool, gpus, inventory, DEVICE_NIC), " + ",
-                             identity.cpu_name ? identity.cpu_name : identity.cpu_arch);
-    identity.sku_source = "models";
-    return identity;
+    return (struct identity){
+        .host = pool_printf(pool, "%s", names.nodename),
+        .sku = sku,
+        .facts = {{"sku", sku},
+                  {"sku_source", source},
+                  {"product", product},
+                  {"kernel", sysfs_text(sysfs, "/proc/sys/kernel/osrelease")},
+                  {"cpu_arch", pool_printf(pool, "%s", names.machine)},
+                  {"cpu_vendor", either_field(sysfs, cpuinfo, "vendor_id", "CPU implementer")},
+                  {"cpu_family", either_field(sysfs, cpuinfo, "cpu family", "CPU architecture")},
+                  {"cpu_model", either_field(sysfs, cpuinfo, "model", "CPU part")},
+                  {"cpu_name", cpu_name},
+                  {"cpu_cores", list_cores(sysfs)}},
+    };
 }

@@ -5,13 +5,14 @@
 #include "measure/host/sysfs.h"
 #include "measure/model/inventory.h"
 
-/* Any of these may be NULL, except where noted. They live in the reader's pool. */
+enum {
+    IDENTITY_FACTS = 10,
+};
+
+/* The texts live in the reader's pool. */
 struct identity {
-    const char *host, *cpu_arch;                     /* never NULL */
-    const char *cpu_vendor, *cpu_family, *cpu_model; /* as /proc/cpuinfo has them */
-    const char *cpu_name, *product, *kernel;
-    const char *cpu_cores;
-    const char *sku, *sku_source; /* never NULL; the source is option, dmi or models */
+    const char *host, *sku;
+    const char *facts[IDENTITY_FACTS][2]; /* the run's keys, each with its value or NULL */
 };
 
 struct identity identity_read(struct sysfs *sysfs, const struct inventory *inventory,

@@ -49,25 +49,6 @@ const char *device_fingerprint(const struct recorder *recorder, const struct dev
     return pool_printf(pool, "%016" PRIx64, hash_text(text));
 }
 
-static void put_identity(struct recorder *recorder, const struct identity *identity)
-{
-    const char *const facts[][2] = {
-        {"host", recorder->settings->anonymize ? NULL : identity->host},
-        {"sku", identity->sku},
-        {"sku_source", identity->sku_source},
-        {"product", identity->product},
-        {"kernel", identity->kernel},
-        {"cpu_arch", identity->cpu_arch},
-        {"cpu_vendor", identity->cpu_vendor},
-        {"cpu_family", identity->cpu_family},
-        {"cpu_model", identity->cpu_model},
-        {"cpu_name", identity->cpu_name},
-        {"cpu_cores", identity->cpu_cores},
-    };
-    for (size_t i = 0; i < COUNT_OF(facts); i++)
-        recorder_put_fact(recorder, facts[i][0], facts[i][1]);
-}
-
 static void put_libraries(struct recorder *recorder)
 {
     const struct inventory *inventory = recorder->inventory;
@@ -248,7 +229,10 @@ void recorder_describe(struct recorder *recorder)
     recorder_put_fact(recorder, "status", "running");
     recorder_put_fact(recorder, "started", started);
     put_settings(recorder);
-    put_identity(recorder, &recorder->identity);
+    recorder_put_fact(recorder, "host",
+                      recorder->settings->anonymize ? NULL : recorder->identity.host);
+    for (size_t i = 0; i < IDENTITY_FACTS; i++)
+        recorder_put_fact(recorder, recorder->identity.facts[i][0], recorder->identity.facts[i][1]);
     put_libraries(recorder);
     put_nodes(recorder, &recorder->sysfs->pool);
     recorder_put_page_classes(recorder);
