@@ -14,21 +14,17 @@ static const size_t BUFFER_BYTES = 512 * MIB, LEAST_BUFFER_BYTES = 16 * MIB;
 /* Even a short copy outlasts a tick of the timer; the further tries are a margin. */
 static const size_t TIMER_TRIES = 8;
 
-static void ask_nvml(struct rig *rig, size_t device, nvml_reader *ask)
-{
-    rig_enter(rig, CALLEE_NVML);
-    nvml_device handle = nvml_find(&rig->nvml, &rig->inventory->devices[device]);
-    if (handle)
-        ask(&rig->nvml, &rig->inventory->devices[device], handle);
-    rig_leave(rig, CALLEE_NVML, 0);
-    rig_heartbeat(rig);
-}
-
 static void ask_nvml_of_each(struct rig *rig, nvml_reader *ask)
 {
     const struct device_set gpus = inventory_usable_of(rig->inventory, DEVICE_GPU);
-    FOR_EACH_DEVICE (gpu, &gpus)
-        ask_nvml(rig, gpu, ask);
+    FOR_EACH_DEVICE (gpu, &gpus) {
+        rig_enter(rig, CALLEE_NVML);
+        nvml_device handle = nvml_find(&rig->nvml, &rig->inventory->devices[gpu]);
+        if (handle)
+            ask(&rig->nvml, &rig->inventory->devices[gpu], handle);
+        rig_leave(rig, CALLEE_NVML, 0);
+        rig_heartbeat(rig);
+    }
 }
 
 /* Its GPUs' transfers are encrypted by the CPU, and host memory cannot be registered. */
