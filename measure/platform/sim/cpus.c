@@ -34,10 +34,10 @@ static uint64_t mix(uint64_t a, uint64_t b)
 static int host_cpu(int cpu)
 {
     const struct sim_host *host = &sim.model->host;
-    const int64_t now = sim_now(), origin = sim.shared->first_transfer_ns;
+    const int64_t now = sim_now();
 
-    if (!host->unpinned || (host->unpinned_at_s > 0 &&
-                            (origin == 0 || (double)(now - origin) < host->unpinned_at_s * 1e9)))
+    if (!host->unpinned ||
+        (host->unpinned_at_s > 0 && !sim_is_due(host->unpinned_at_s, (double)now)))
         return cpu;
 
     static int shuffled[ID_SET_LIMIT], positions[ID_SET_LIMIT];

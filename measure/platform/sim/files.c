@@ -17,19 +17,12 @@ struct entry {
 static struct {
     struct entry *entries;
     size_t count;
-    bool sorted;
 } files;
-
-void sim_files_reset(void)
-{
-    memset(&files, 0, sizeof files);
-}
 
 static void add(const char *folder, const char *name, struct entry entry)
 {
     entry.path = pool_printf(&sim.pool, "%s/%s", folder, name);
     POOL_APPEND(&sim.pool, files.entries, files.count, entry);
-    files.sorted = false;
 }
 
 void sim_add_file(const char *folder, const char *name, const char *format, ...)
@@ -57,14 +50,20 @@ static int compare_entries(const void *a, const void *b)
     return strcmp(((const struct entry *)a)->path, ((const struct entry *)b)->path);
 }
 
+void sim_files_reset(void)
+{
+    memset(&files, 0, sizeof files);
+    sim_describe_host();
+    sim_describe_devices();
+    if (files.entries)
+        qsort(files.entries, files.count, sizeof *files.entries, compare_entries);
+}
+
 /* The first entry whose path starts with `prefix`, or the end of the table. */
 static size_t first_with_prefix(const char *prefix)
 {
     size_t low = 0, high = files.count;
 
-    if (!files.sorted)
-        qsort(files.entries, files.count, sizeof *files.entries, compare_entries);
-    files.sorted = true;
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
 

@@ -4,7 +4,8 @@
 
 #include "measure/platform/sim/model.h"
 
-/* files.c. A failure to add marks the simulator's pool as exhausted. */
+/* files.c. A reset describes the model, and only then may files be added.
+ * A failure to add marks the simulator's pool as exhausted. */
 void sim_files_reset(void);
 void sim_add_file(const char *folder, const char *name, const char *format, ...) PRINTF_LIKE(3, 4);
 /* A file whose text changes during a run. */

@@ -7,6 +7,10 @@
 enum {
     NEWEST_DRIVER_MAJOR = 13,
     CONTEXT_MIB = 300, /* what a context itself takes of the GPU's memory */
+    /* What a desktop and another job hold and do are assumptions. */
+    DESKTOP_MIB = 900,
+    DESKTOP_PERCENT = 25,
+    OTHER_JOB_MIB = 2048,
 };
 
 /* Published: the driver starts in 2.7 s, and on 8 V100 a context takes 0.37 s and a reset 0.42 s.
@@ -125,18 +129,17 @@ int sim_gpu_current(struct sim_context **context)
     return sim_gpu_context(sim.thread.gpu_ordinal, context);
 }
 
-/* What other jobs and a desktop hold and do are assumptions. */
 size_t sim_gpu_used_bytes(const struct sim_device *gpu)
 {
     const struct sim_context *own = sim_runtime.contexts[gpu->index];
 
-    return (own ? own->allocated_bytes : 0) + (gpu->display ? 900 * MIB : 0) +
-           (sim_gpu_other_jobs(gpu) ? 2 * GIB : 0);
+    return (own ? own->allocated_bytes : 0) + (gpu->display ? DESKTOP_MIB * MIB : 0) +
+           (sim_gpu_other_jobs(gpu) ? OTHER_JOB_MIB * MIB : 0);
 }
 
 unsigned sim_gpu_utilization(const struct sim_device *gpu)
 {
-    return sim_gpu_other_jobs(gpu) ? 100 : gpu->display ? 25 : 0;
+    return sim_gpu_other_jobs(gpu) ? 100 : gpu->display ? DESKTOP_PERCENT : 0;
 }
 
 bool sim_gpu_other_jobs(const struct sim_device *gpu)

@@ -119,8 +119,6 @@ const struct platform *sim_start(const struct sim_settings *settings, struct err
     start_process(false);
     sim_host_reset();
     sim_files_reset();
-    sim_describe_host();
-    sim_describe_devices();
     if (pool_check(&sim.pool, error) < 0)
         return NULL;
     if (sim.audit)

@@ -19,7 +19,7 @@ int64_t sim_now(void)
     return atomic_load_explicit(&sim.shared->now_ns, memory_order_relaxed) - sim.lag_ns;
 }
 
-static bool is_due(double at_s, double now_ns)
+bool sim_is_due(double at_s, double now_ns)
 {
     const int64_t origin = sim.shared->first_transfer_ns;
 
@@ -45,7 +45,7 @@ void sim_advance_to(int64_t time_ns)
     sim.lag_ns = time_ns < latest ? latest - time_ns : 0;
     if (time_ns > latest)
         atomic_store_explicit(&sim.shared->now_ns, time_ns, memory_order_relaxed);
-    if (host->signal && !sim.shared->signalled && is_due(host->signal_at_s, (double)time_ns))
+    if (host->signal && !sim.shared->signalled && sim_is_due(host->signal_at_s, (double)time_ns))
         sim_send_signal(host->signal);
 }
 
@@ -95,7 +95,7 @@ void sim_note_transfer(void)
 
 bool sim_has_failed(const struct sim_device *device, enum sim_failure failure, double at_ns)
 {
-    return is_due(device->fails_at_s[failure], at_ns) ||
+    return sim_is_due(device->fails_at_s[failure], at_ns) ||
            (failure == SIM_LOST && device_set_has(&sim.shared->left_bus, device->index));
 }
 

@@ -51,6 +51,7 @@ bool sim_has_exited(pid_t child, int *status);
 
 /* Starts the time that faults count, if it has not started. */
 void sim_note_transfer(void);
+bool sim_is_due(double at_s, double now_ns); /* counted from then */
 bool sim_has_failed(const struct sim_device *device, enum sim_failure failure, double at_ns);
 /* What is left of its rate, and of its lanes, after the faults that begin during a run. */
 double sim_rate_left(const struct sim_device *device, double at_ns);
