@@ -27,6 +27,7 @@ static void leave_out(struct inventory *inventory, struct device *device, const 
     char reason[TEXT_SIZE];
     SET_TEXT(reason, REASON_LEFT_OUT "%s", option);
     const size_t index = inventory->omission_count;
+    device->off_network = true;
     inventory_omit_device(inventory, device, reason);
     if (inventory->omission_count > index)
         inventory->omissions[index].requested = true;

@@ -55,7 +55,8 @@ struct pcie_reading {
 
 struct device {
     enum device_kind kind;
-    bool usable; /* once false, an omission says why */
+    bool usable;      /* once false, an omission says why */
+    bool off_network; /* the user left it out, or it only manages NVSwitches */
     char name[NAME_SIZE], verbs_name[NAME_SIZE], card[NAME_SIZE], uuid[NAME_SIZE];
     char model[TEXT_SIZE];
     char bus_id[BUS_ID_SIZE];       /* like the other texts, empty when unknown */

@@ -1,6 +1,5 @@
 #include "measure/network/roster.h"
 
-#include "data/lib/facts.h"
 #include "data/lib/pool.h"
 
 #include <stdlib.h>
@@ -16,24 +15,13 @@ static int by_position(const void *left, const void *right)
     return order ? order : strverscmp(a->name, b->name);
 }
 
-static bool is_no_part_of_the_network(const struct inventory *inventory, const char *name)
-{
-    for (size_t i = 0; i < inventory->omission_count; i++) {
-        const struct omission *omission = &inventory->omissions[i];
-        if (strcmp(omission->name, name) == 0 &&
-            (omission->requested || strcmp(omission->reason, REASON_NVSWITCH_MANAGER) == 0))
-            return true;
-    }
-    return false;
-}
-
 void host_card_list_ports(struct host_card *card, const struct inventory *inventory)
 {
     const struct device *ports[MAX_DEVICES];
     const struct device_set nics = inventory_of_kind(inventory, DEVICE_NIC);
     size_t count = 0;
     FOR_EACH_DEVICE (i, &nics)
-        if (!is_no_part_of_the_network(inventory, inventory->devices[i].name))
+        if (!inventory->devices[i].off_network)
             ports[count++] = &inventory->devices[i];
     qsort(ports, count, sizeof(const struct device *), by_position);
     for (card->port_count = 0; card->port_count < count && card->port_count < MAX_HOST_PORTS;

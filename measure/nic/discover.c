@@ -176,8 +176,10 @@ static void find_nvswitch_managers(struct finder *finder)
     }
 }
 
-static void add_ports(struct finder *finder, const char *name, const char *absence)
+static void add_ports(struct finder *finder, const char *name, bool is_manager, const char *absence)
 {
+    if (is_manager)
+        absence = REASON_NVSWITCH_MANAGER;
     struct error error;
     struct ibv_device_attr attributes = {0};
     struct ibv_context *context = *absence ? NULL : verbs_open(finder->verbs, name, &error);
@@ -186,8 +188,10 @@ static void add_ports(struct finder *finder, const char *name, const char *absen
     const int ports = attributes.phys_port_cnt <= MOST_REAL_PORTS ? attributes.phys_port_cnt : 1;
     for (int port = 1; port == 1 || port <= ports; port++) {
         struct device *device = add_port(finder, name, port, &attributes);
-        if (device &&
-            (!context || check_port(finder->verbs, context, &attributes, device, &error) < 0))
+        if (!device)
+            continue;
+        device->off_network = is_manager;
+        if (!context || check_port(finder->verbs, context, &attributes, device, &error) < 0)
             inventory_omit_device(finder->inventory, device, *absence ? absence : error.text);
     }
     if (context)
@@ -206,8 +210,7 @@ void nics_discover(const struct verbs *verbs, const struct platform *platform, c
     qsort(finder.names, finder.name_count, sizeof finder.names[0], compare_names);
     find_nvswitch_managers(&finder);
     for (size_t i = 0; i < finder.name_count; i++)
-        add_ports(&finder, finder.names[i],
-                  device_set_has(&finder.nvswitch_managers, i) ? REASON_NVSWITCH_MANAGER : absence);
+        add_ports(&finder, finder.names[i], device_set_has(&finder.nvswitch_managers, i), absence);
 
     struct library *library = &inventory->verbs_library;
     library->loaded = !*absence;

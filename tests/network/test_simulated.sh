@@ -109,5 +109,8 @@ refuses 'leave --resume' --network --resume -o "$WORK/x.db"
 refuses 'a run file of its own' --simulate nd96v5 --network -o "$WORK/x.db"
 refuses "'dead:sim-99/mlx5_0' is not understood" --simulate nd96v5 --network -o "$WORK/%h.db" \
     --fabric dead:sim-99/mlx5_0
+# A port that --nics leaves out takes no position in the launch, even where it is down.
+refuses "'dead:sim-1/mlx5_2' is not understood" --simulate nd96v5 --network-only -o "$WORK/%h.db" \
+    "$TWO" --fault port-down:mlx5_2 --fabric dead:sim-1/mlx5_2
 refuses "'rails=0' is not understood" --simulate nd96v5 --network -o "$WORK/%h.db" --fabric rails=0
 refuses 'already exists' --simulate nd96v5 --network-only -o "$WORK/flat/%h.db"
