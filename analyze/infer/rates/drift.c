@@ -238,9 +238,7 @@ static void correct(const struct search *search, const struct drift *drift, doub
          own < rates->experiments + rates->experiment_count; own++)
         for (const size_t *trial = own->trials; trial < own->trials + own->trial_count; trial++)
             for (size_t i = 0; holds(drift, *trial) && i < own->flow_count; i++)
-                if (op_is_latency(own->flows[i].op) == search->in_latency &&
-                    own->flows[i].node != NO_INDEX &&
-                    (drift->node == NO_INDEX || drift->node == own->flows[i].node))
+                if (drift_hits(drift, &own->flows[i]))
                     search->speeds[rates->run->trials[*trial].first_flow + i] += size;
     const struct series_list list = series_of(search, drift->node);
     for (struct series *series = list.first; series < list.end; series++)
@@ -303,7 +301,7 @@ static void find_drifts(const struct search *search)
     /* Only differences in time show. Stretches that together cover the run would make a node faster
      * than it ever was (3 wrong, drifting). */
     for (size_t node = 0; rates->drift_count > first && node < search->node_count; node++) {
-        const struct drift throughout = {.end = search->trial_count, .node = node};
+        const struct drift throughout = {.end = search->trial_count, .node = node, .in_latency = search->in_latency};
         const double least = least_correction(search, &throughout);
         if (isfinite(least) && least > 0)
             correct(search, &throughout, -least);

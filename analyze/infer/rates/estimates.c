@@ -20,6 +20,7 @@ enum {
     FEW_GAPS = 4,    /* with fewer, a spread is a guess */
     SOME_GAPS = 12,  /* enough to tell one spread from twice that */
     AMPLE_GAPS = 40, /* from here on a family's own spread is good to a fifth */
+    DRIFT_END_TRIALS = 10, /* a stretch's end is found to within so many; 20 gains nothing */
 };
 
 /* Bare metal repeats no better; less is the luck of a few rounds. */
@@ -143,6 +144,29 @@ static struct estimate find_level(const struct estimator *estimator, size_t coun
     return (struct estimate){exp(level), noise.spread / sqrt((double)kept), kept};
 }
 
+static bool is_near(size_t trial, size_t boundary)
+{
+    return trial + DRIFT_END_TRIALS >= boundary && trial < boundary + DRIFT_END_TRIALS;
+}
+
+/* A round near the end of a drift may lie on its other side, and be off by all of its size. One
+ * such round would raise a capacity, and leave all that this explains unexplained (0.6 points,
+ * drifting). */
+static double correction_error(const struct rates *rates, const struct experiment *experiment,
+                               size_t trial)
+{
+    double most = 0;
+    for (size_t i = 0; i < rates->drift_count; i++) {
+        const struct drift *drift = &rates->drifts[i];
+        const bool at_end = (drift->first > 0 && is_near(trial, drift->first)) ||
+                            (drift->end < rates->run->trial_count && is_near(trial, drift->end));
+        for (size_t flow = 0; at_end && flow < experiment->flow_count; flow++)
+            if (drift_hits(drift, &experiment->flows[flow]))
+                most = fmax(most, fabs(drift->size));
+    }
+    return most / LUCKY_SIGMAS;
+}
+
 /* Returns how many rounds dipped. */
 static size_t estimate_experiment(const struct estimator *estimator, struct experiment *experiment)
 {
@@ -157,6 +181,12 @@ static size_t estimate_experiment(const struct estimator *estimator, struct expe
         dips += !round_agrees(estimator->scratch[round], level, noise) &&
                 estimator->scratch[round] < level - log(LINK_VARIATION);
 
+    double least_error = INFINITY;
+    for (const size_t *trial = experiment->trials;
+         trial < experiment->trials + experiment->trial_count; trial++)
+        if (round_agrees(estimator->totals[*trial], level, noise))
+            least_error = fmin(least_error, correction_error(rates, experiment, *trial));
+
     /* Each flow over the rounds that agree in total: a dip may hit it alone. */
     double sum = 0;
     for (size_t flow = 0; flow < experiment->flow_count; flow++) {
@@ -170,6 +200,7 @@ static size_t estimate_experiment(const struct estimator *estimator, struct expe
         *rate =
             find_level(estimator, count, (struct noise){flow_spread(experiment), noise.dip_share});
         rate->value = op_is_latency(experiment->flows[flow].op) ? 1 / rate->value : rate->value;
+        rate->error = fmax(rate->error, least_error);
         sum += rate->value;
     }
     /* Flows may trade bandwidth between rounds, and then their best rounds do not add up (0.5
@@ -179,13 +210,7 @@ static size_t estimate_experiment(const struct estimator *estimator, struct expe
                                   : fmin(sum, exp(level + experiment->total.error));
     for (size_t flow = 0; flow < experiment->flow_count; flow++)
         experiment->flows[flow].rate.value *= experiment->total.value / sum;
-
-    /* On a drifting host, a solo whose rounds all differ may have been corrected wrongly (1 wrong).
-     */
-    if (rates->drifts_notably && experiment->flow_count == 1 &&
-        experiment->flows->node != NO_INDEX && experiment->trial_count > 1 &&
-        experiment->total.rounds == 1)
-        experiment->total.error = experiment->flows->rate.error = log(MATERIAL);
+    experiment->total.error = fmax(experiment->total.error, least_error);
     return dips;
 }
 

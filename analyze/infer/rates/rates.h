@@ -58,6 +58,13 @@ struct drift {
     bool notable;
 };
 
+/* Whenever it ran: is the flow of the kind that the drift slows, with its buffer there? */
+static inline bool drift_hits(const struct drift *drift, const struct mean_flow *flow)
+{
+    return op_is_latency(flow->op) == drift->in_latency && flow->node != NO_INDEX &&
+           (drift->node == NO_INDEX || drift->node == flow->node);
+}
+
 struct rates {
     const struct run *run;
     struct experiment *experiments; /* fewest flows first */

@@ -6,6 +6,8 @@
 static const double SURE_SIGMAS = 4;
 /* Within this many, two rates agree: equal ones do so 99 times in 100. */
 static const double LIKELY_SIGMAS = 2.5;
+/* The highest of some hundred like values lies this many standard errors above the rest. */
+static const double LUCKY_SIGMAS = 3;
 /* The usual confidence bound, of 95%. */
 static const double BOUND_SIGMAS = 2;
 /* Rates that should be equal differ this much on real hosts, however often they are measured. */

@@ -77,10 +77,10 @@ static bool drifted(const struct rates *rates, const struct fit_experiment *expe
 {
     for (size_t i = 0; i < rates->drift_count; i++) {
         const struct drift *drift = &rates->drifts[i];
-        if (drift->in_latency || trial < drift->first || trial >= drift->end || !drift->notable)
+        if (trial < drift->first || trial >= drift->end || !drift->notable)
             continue;
         for (size_t j = 0; j < experiment->flow_count; j++)
-            if (drift->node == NO_INDEX || drift->node == experiment->flows[j].node)
+            if (drift_hits(drift, &experiment->source->flows[j]))
                 return true;
     }
     return false;

@@ -15,8 +15,6 @@ static const double TRADED_SHARE = 0.015;
 /* A round that two or more others failed to repeat is this many times less sure, so that a lucky
  * one sets no capacity (1 wrong). */
 static const double UNCONFIRMED_ERRORS = 2;
-/* The highest of some hundred like loads lies this many standard errors above the rest. */
-static const double LUCKY_SIGMAS = 3;
 /* Two loads on one resource agree twice as well as a pair's rate does with a solo's. */
 static const double LOAD_TOLERANCE = 0.01;
 /* Real links vary, so one within LINK_VARIATION of full leaves at most this share of a misfit (0.1
