@@ -3,6 +3,7 @@
 #include "analyze/command/judged.h"
 #include "analyze/write/compare/words.h"
 #include "data/lib/progress.h"
+#include "data/lib/starts_with.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -27,8 +28,8 @@ static void keep_unreadable(struct file *file, const char *path, const char *hos
 {
     /* Its row names the file already. */
     const size_t length = strlen(file->path);
-    const bool names_file = strncmp(error->text, file->path, length) == 0 &&
-                            strncmp(error->text + length, ": ", strlen(": ")) == 0;
+    const bool names_file =
+        strncmp(error->text, file->path, length) == 0 && starts_with(error->text + length, ": ");
     const char *reason = error->text + (names_file ? length + strlen(": ") : 0);
     run_list_add(&file->runs, summary_of_unreadable(path, *host ? host : NULL, reason),
                  &file->pool);

@@ -1,5 +1,7 @@
 #include "analyze/model/claim.h"
 
+#include "data/lib/starts_with.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -94,7 +96,7 @@ void claim_warn_of_damage(const struct claim *claim, const char *path, FILE *str
 double nccl_read_speed(const char *link_speed)
 {
     for (size_t i = 0; link_speed && i < COUNT_OF(NCCL_SPEEDS); i++)
-        if (strncmp(link_speed, NCCL_SPEEDS[i].text, strlen(NCCL_SPEEDS[i].text)) == 0)
+        if (starts_with(link_speed, NCCL_SPEEDS[i].text))
             return NCCL_SPEEDS[i].gt_per_s;
     return NCCL_FALLBACK_GT_PER_S;
 }

@@ -1,5 +1,7 @@
 #include "analyze/model/gpu_numbers.h"
 
+#include "data/lib/starts_with.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,7 +38,7 @@ int gpu_number_parse(const char *text)
 
 int gpu_bus_number(const struct device *gpu)
 {
-    return strncmp(gpu->name, "GPU", 3) == 0 ? gpu_number_parse(gpu->name + 3) : UNKNOWN;
+    return starts_with(gpu->name, "GPU") ? gpu_number_parse(gpu->name + 3) : UNKNOWN;
 }
 
 static int nth_number(const char *list, int position)

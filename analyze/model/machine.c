@@ -2,6 +2,7 @@
 
 #include "analyze/model/gpu_models.h"
 #include "data/lib/facts.h"
+#include "data/lib/starts_with.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -236,7 +237,7 @@ size_t gpu_place_on_bus(const struct machine *machine, size_t gpu)
 bool device_is_soft_roce(const struct device *device)
 {
     static const char MODEL[] = "rxe "; /* its port's rate follows */
-    return device->model && strncmp(device->model, MODEL, strlen(MODEL)) == 0;
+    return starts_with(device->model, MODEL);
 }
 
 bool device_is_mi300a(const struct device *device)

@@ -2,6 +2,7 @@
 
 #include "analyze/model/device_link.h"
 #include "data/lib/facts.h"
+#include "data/lib/starts_with.h"
 
 #include <math.h>
 #include <string.h>
@@ -48,6 +49,5 @@ bool nic_is_efa(const struct device *nic)
 /* The kernel's name, and the one that udev gives a NIC that is neither InfiniBand nor RoCE. */
 bool is_efa_name(const char *name)
 {
-    return strncmp(name, "efa_", strlen("efa_")) == 0 ||
-           strncmp(name, "rdmap", strlen("rdmap")) == 0;
+    return starts_with(name, "efa_") || starts_with(name, "rdmap");
 }

@@ -1,10 +1,5 @@
 #include "analyze/model/pci_tree.h"
 
-size_t pci_branch_first(const struct pci_branch *branch)
-{
-    return device_set_next(&branch->devices, 0);
-}
-
 size_t pci_tree_common(const struct pci_tree *tree, size_t a, size_t b)
 {
     size_t branch = tree->branch_of[a];

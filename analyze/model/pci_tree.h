@@ -40,6 +40,5 @@ struct pci_tree {
 /* The innermost branch that holds both, or NO_INDEX. */
 size_t pci_tree_common(const struct pci_tree *tree, size_t a, size_t b);
 size_t pci_tree_outermost(const struct pci_tree *tree, size_t device); /* or NO_INDEX */
-size_t pci_branch_first(const struct pci_branch *branch);
 
 #endif

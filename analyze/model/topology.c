@@ -18,9 +18,7 @@ static struct device_answer undetermined_device(struct solo_rates *by_node, size
         .gpudirect_nic = NO_INDEX,
         .best = NO_RATES,
         .by_node = by_node,
-        .rate_error = NAN,
         .far_penalty = NAN,
-        .far_latency = NAN,
         .crowd = NO_RATES,
         .gpu_crowd = NO_RATES,
         .two_way = NO_RATES,
@@ -156,6 +154,19 @@ bool may_be_on_different_hidden_sockets(const struct topology *topology, size_t 
 bool sockets_differ(const struct device_answer *a, const struct device_answer *b)
 {
     return a->socket != UNKNOWN && b->socket != UNKNOWN && a->socket != b->socket;
+}
+
+struct home home_of(const struct topology *topology, const struct device_set *devices)
+{
+    struct home home = {.node = NO_INDEX, .socket = UNKNOWN};
+    FOR_EACH_DEVICE (device, devices) {
+        const struct device_answer *own = &topology->devices[device];
+        home.node = home.node == NO_INDEX ? own->node : home.node;
+        home.socket = home.socket == UNKNOWN ? own->socket : home.socket;
+        home.nodes_differ |= own->node != NO_INDEX && own->node != home.node;
+        home.sockets_differ |= own->socket != UNKNOWN && own->socket != home.socket;
+    }
+    return home;
 }
 
 bool homes_differ(const struct device_answer *a, const struct device_answer *b)

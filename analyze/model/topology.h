@@ -32,9 +32,7 @@ struct device_answer {
     struct solo_rates best;       /* from its best node */
     struct solo_rates *by_node;   /* one per node */
     struct solo_rates *by_domain; /* one per CPU domain where pages were sorted; else NULL */
-    double rate_error;            /* the relative standard error of the bulk rates in `best` */
     double far_penalty;           /* the share of its bulk rate lost on its worst node */
-    double far_latency;           /* the share of latency added there */
     struct solo_rates crowd;      /* while all devices copy, each on its best node */
     struct solo_rates gpu_crowd;  /* likewise while all GPUs copy, and the NICs are idle */
     struct solo_rates two_way;    /* h2d and d2h while it does both at once, and no other copies */
@@ -235,6 +233,14 @@ bool may_be_on_different_hidden_sockets(const struct topology *topology, size_t 
 bool sockets_differ(const struct device_answer *a, const struct device_answer *b);
 /* Are they known to be on different sockets or NUMA nodes? */
 bool homes_differ(const struct device_answer *a, const struct device_answer *b);
+
+/* The node and the socket that any of some devices is known to be on, and whether others differ. */
+struct home {
+    size_t node;
+    int socket;
+    bool nodes_differ, sockets_differ;
+};
+struct home home_of(const struct topology *topology, const struct device_set *devices);
 
 /* Was any device timed with its memory? */
 bool node_was_timed(const struct topology *topology, size_t node);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-static bool starts_with(const char *text, const char *prefix)
+static bool starts_in_any_case(const char *text, const char *prefix)
 {
     return text && strncasecmp(text, prefix, strlen(prefix)) == 0;
 }
@@ -18,7 +18,7 @@ static bool named_like_verbs_device(const char *name)
         "roceo", "roces",  "rdmap",   "iwp",   "opap",   "ibp", "ibo",  "ibs",
     };
     for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
-        if (starts_with(name, PREFIXES[i]))
+        if (starts_in_any_case(name, PREFIXES[i]))
             return true;
     return false;
 }
@@ -45,23 +45,24 @@ const char *nccl_verbs_name(const struct xml_element *pci)
 
 bool nccl_is_efa(const struct xml_element *pci)
 {
-    return starts_with(xml_attribute(pci, "vendor"), "0x1d0f") &&
-           starts_with(xml_attribute(pci, "device"), "0xefa");
+    return starts_in_any_case(xml_attribute(pci, "vendor"), "0x1d0f") &&
+           starts_in_any_case(xml_attribute(pci, "device"), "0xefa");
 }
 
 enum pci_role nccl_pci_role(const struct xml_element *pci)
 {
     const char *class = xml_attribute(pci, "class");
     /* AMD's MI300 is a processing accelerator (0x1200), not a display controller (0x03). */
-    if (xml_child(pci, "gpu") || starts_with(class, "0x03") || starts_with(class, "0x1200"))
+    if (xml_child(pci, "gpu") || starts_in_any_case(class, "0x03") ||
+        starts_in_any_case(class, "0x1200"))
         return PCI_ROLE_GPU;
-    if (starts_with(class, "0x0604") || xml_child(pci, "pci"))
+    if (starts_in_any_case(class, "0x0604") || xml_child(pci, "pci"))
         return PCI_ROLE_BRIDGE;
-    if (starts_with(class, "0x0207") || nccl_verbs_name(pci) || nccl_is_efa(pci))
+    if (starts_in_any_case(class, "0x0207") || nccl_verbs_name(pci) || nccl_is_efa(pci))
         return PCI_ROLE_RDMA_NIC;
     const struct xml_element *nic = xml_child(pci, "nic");
     const bool has_net = nic && xml_child(nic, "net");
-    return starts_with(class, "0x0200") && !has_net ? PCI_ROLE_RDMA_NIC : PCI_ROLE_OTHER;
+    return starts_in_any_case(class, "0x0200") && !has_net ? PCI_ROLE_RDMA_NIC : PCI_ROLE_OTHER;
 }
 
 double nccl_c2c_gb_per_s(const struct xml_element *pci)

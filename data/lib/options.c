@@ -1,5 +1,6 @@
 #include "data/lib/options.h"
 
+#include "data/lib/starts_with.h"
 #include "data/lib/version.h"
 
 #include <ctype.h>
@@ -167,7 +168,7 @@ static int take_option(const struct usage *usage, const struct getopt_tables *ta
                          error);
     if (code == ':')
         return fail(error, "%s needs a value; see %s --help", word, usage->name);
-    if (optopt > 0 && optopt < CODE_HELP && strncmp(word, "--", 2) != 0)
+    if (optopt > 0 && optopt < CODE_HELP && !starts_with(word, "--"))
         return fail(error, "unknown option -%c; see %s --help", optopt, usage->name);
     return fail(error, "unknown option %s; see %s --help", word, usage->name);
 }

@@ -1,5 +1,7 @@
 #include "data/lib/pci.h"
 
+#include "data/lib/starts_with.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
@@ -56,7 +58,7 @@ double pci_parse_speed(const char *text)
     char *unit;
     const double speed = strtod(text, &unit);
     unit += strspn(unit, " ");
-    return strncmp(unit, "GT/s", 4) == 0 && speed <= FASTEST_GT_PER_S ? speed : 0;
+    return starts_with(unit, "GT/s") && speed <= FASTEST_GT_PER_S ? speed : 0;
 }
 
 /* 2.5 and 5 GT/s, then 8 for the third, and twice as much for each after it. */

@@ -23,6 +23,12 @@ static inline size_t size_max(size_t a, size_t b)
     return a > b ? a : b;
 }
 
+/* qsort's answer. */
+static inline int size_compare(size_t a, size_t b)
+{
+    return (a > b) - (a < b);
+}
+
 /* Where the bounds cross, `high` wins. */
 static inline size_t size_clamp(size_t value, size_t low, size_t high)
 {

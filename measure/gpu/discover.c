@@ -1,5 +1,6 @@
 #include "measure/gpu/discover.h"
 
+#include "data/lib/starts_with.h"
 #include "measure/gpu/amdgpu.h"
 #include "measure/host/sysfs.h"
 
@@ -40,11 +41,6 @@ static void add_driver_gpus(struct bus_list *list, const struct platform *platfo
         if (bus_id_parse(&id, path_last_part(*path)))
             add_bus_id(list, &id);
     pool_free(&pool);
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
 }
 
 /* An AMD function of the VGA class is as a rule the console, and no accelerator. */

@@ -1,6 +1,7 @@
 #include "measure/host/system.h"
 
 #include "data/lib/facts.h"
+#include "data/lib/starts_with.h"
 #include "measure/host/slot.h"
 
 #include <string.h>
@@ -32,7 +33,7 @@ static enum iommu read_iommu(struct sysfs *sysfs, const char *bus_id)
     const char *type = sysfs_text(sysfs, PCI_FOLDER "/%s/iommu_group/type", bus_id);
     if (type && strcmp(type, "identity") == 0)
         return IOMMU_PASSTHROUGH;
-    if (type && strncmp(type, "DMA", strlen("DMA")) == 0)
+    if (starts_with(type, "DMA"))
         return IOMMU_TRANSLATING;
     if (!sysfs_resolve(sysfs, PCI_FOLDER "/%s/iommu_group", bus_id))
         return IOMMU_OFF;

@@ -61,6 +61,24 @@ simulate nd96v4 "$WORK/hidden.db" --fault hidden_nodes=one
 report "$WORK/hidden.db"
 expect_json "$WORK/out" '[.groups[].members | length] == [4, 4, 4, 4] and .undetermined == []'
 
+echo "where memory is too tight to show whether a GPU and a NIC share a switch, they are not apart"
+{
+    echo '<system version="1" sim_hidden_nodes="one" sim_memory_gb_per_s="34">'
+    for socket in 0 1; do
+        echo "<cpu numaid='$socket' sim_socket='$socket'>"
+        for slot in 1 2; do
+            link='link_speed="16.0 GT/s PCIe" link_width="16"'
+            echo "<pci busid='00$socket$slot:00:00.0' class='0x030200' $link/>"
+            echo "<pci busid='01$socket$slot:00:00.0' class='0x020700' $link/>"
+        done
+        echo '</cpu>'
+    done
+    echo '</system>'
+} >"$WORK/tight.xml"
+simulate "$WORK/tight.xml" "$WORK/tight.db"
+report "$WORK/tight.db"
+expect_json "$WORK/out" 'any(.undetermined[]; . == ["GPU0", "mlx5_0"])'
+
 need_shared
 readonly CASES=$SHARED/cases
 

@@ -156,7 +156,7 @@ static void rounds_that_disagree_prove_nothing_slow(void **state)
     expect("??");
 }
 
-static void a_slow_nic_needs_a_second_witness(void **state)
+static void a_slow_nic_needs_more_than_its_reads_in_host_memory(void **state)
 {
     (void)state;
     expect_of_pings("DR (0, 2)", 12000, LIST(double, 11900, 13400));
@@ -268,7 +268,7 @@ int main(void)
         cmocka_unit_test(a_lead_is_judged_against_the_host_and_the_other_gpus),
         cmocka_unit_test(noise_and_rates_prove_nothing),
         cmocka_unit_test(rounds_that_disagree_prove_nothing_slow),
-        cmocka_unit_test(a_slow_nic_needs_a_second_witness),
+        cmocka_unit_test(a_slow_nic_needs_more_than_its_reads_in_host_memory),
         cmocka_unit_test(quick_reads_everywhere_are_no_lead),
         cmocka_unit_test(a_set_that_the_line_cuts_through_is_no_group),
         cmocka_unit_test(switches_fit_into_the_known_uplinks),

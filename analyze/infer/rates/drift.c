@@ -301,7 +301,8 @@ static void find_drifts(const struct search *search)
     /* Only differences in time show. Stretches that together cover the run would make a node faster
      * than it ever was (3 wrong, drifting). */
     for (size_t node = 0; rates->drift_count > first && node < search->node_count; node++) {
-        const struct drift throughout = {.end = search->trial_count, .node = node, .in_latency = search->in_latency};
+        const struct drift throughout = {
+            .end = search->trial_count, .node = node, .in_latency = search->in_latency};
         const double least = least_correction(search, &throughout);
         if (isfinite(least) && least > 0)
             correct(search, &throughout, -least);

@@ -16,10 +16,10 @@ enum family {
 };
 
 enum {
-    SURE_ROUNDS = 3, /* so many never dip alike */
-    FEW_GAPS = 4,    /* with fewer, a spread is a guess */
-    SOME_GAPS = 12,  /* enough to tell one spread from twice that */
-    AMPLE_GAPS = 40, /* from here on a family's own spread is good to a fifth */
+    SURE_ROUNDS = 3,       /* so many never dip alike */
+    FEW_GAPS = 4,          /* with fewer, a spread is a guess */
+    SOME_GAPS = 12,        /* enough to tell one spread from twice that */
+    AMPLE_GAPS = 40,       /* from here on a family's own spread is good to a fifth */
     DRIFT_END_TRIALS = 10, /* a stretch's end is found to within so many; 20 gains nothing */
 };
 

@@ -3,31 +3,27 @@
 #include "analyze/infer/rates/estimates.h"
 #include "analyze/infer/rates/thresholds.h"
 #include "data/lib/rounds.h"
+#include "data/lib/units.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 static const struct estimate NOT_MEASURED = {NAN, NAN, 0};
 
-static int compare_sizes(size_t a, size_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int compare_flows(const void *left, const void *right)
 {
     const struct mean_flow *a = left, *b = right;
     if (a->device != b->device)
-        return compare_sizes(a->device, b->device);
+        return size_compare(a->device, b->device);
     if (a->op != b->op)
-        return compare_sizes(a->op, b->op);
-    return a->node != b->node ? compare_sizes(a->node, b->node) : compare_sizes(a->peer, b->peer);
+        return size_compare(a->op, b->op);
+    return a->node != b->node ? size_compare(a->node, b->node) : size_compare(a->peer, b->peer);
 }
 
 static int compare_experiments(const void *left, const void *right)
 {
     const struct experiment *a = left, *b = right;
-    int order = compare_sizes(a->flow_count, b->flow_count);
+    int order = size_compare(a->flow_count, b->flow_count);
     for (size_t i = 0; order == 0 && i < a->flow_count; i++)
         order = compare_flows(&a->flows[i], &b->flows[i]);
     return order;
@@ -38,7 +34,7 @@ static int compare_rounds(const void *left, const void *right)
 {
     const struct experiment *a = left, *b = right;
     const int order = compare_experiments(a, b);
-    return order ? order : compare_sizes(a->trial_count, b->trial_count);
+    return order ? order : size_compare(a->trial_count, b->trial_count);
 }
 
 /* Makes an experiment of each trial, with the trial's index parked in trial_count. */

@@ -22,9 +22,8 @@ static double worst_loss(const struct rates *rates, size_t device, enum op op)
         if (isnan(solo.value))
             continue;
         measured++;
-        const double ratio = solo.value / best.value;
         if (!estimates_agree(solo, best))
-            worst = fmax(worst, op_is_latency(op) ? ratio - 1 : 1 - ratio);
+            worst = fmax(worst, 1 - solo.value / best.value);
     }
     return measured > 1 ? worst : NAN;
 }
@@ -75,8 +74,6 @@ void infer_solo_rates(const struct rates *rates, struct topology *topology)
                     rates_solo(rates, device, op, node, NO_INDEX).value;
             bulk = isnan(answer->best.by_op[op]) ? bulk : op;
         }
-        answer->rate_error = rates_best_solo(rates, device, bulk).error;
         answer->far_penalty = worst_loss(rates, device, bulk);
-        answer->far_latency = worst_loss(rates, device, latency);
     }
 }

@@ -5,7 +5,7 @@
 #include "analyze/infer/rates/rates.h"
 #include "analyze/model/topology.h"
 
-/* Each device's best, by_node, rate_error, far_penalty and far_latency. */
+/* Each device's best, by_node, two_way and far_penalty. */
 void infer_solo_rates(const struct rates *rates, struct topology *topology);
 /* Does software, not its place in the machine, set the device's timings? */
 bool is_emulated(const struct topology *topology, size_t device);

@@ -42,29 +42,9 @@ double model_price(struct fit *fit, const struct model *model)
     return price;
 }
 
-/* The node and the socket that any of the devices is known to be on, and whether others differ. */
-struct home {
-    size_t node;
-    int socket;
-    bool nodes_differ, sockets_differ;
-};
-
-static struct home home_of(const struct fit *fit, const struct device_set *devices)
-{
-    struct home home = {.node = NO_INDEX, .socket = UNKNOWN};
-    FOR_EACH_DEVICE (device, devices) {
-        const struct device_answer *own = &fit->topology->devices[device];
-        home.node = home.node == NO_INDEX ? own->node : home.node;
-        home.socket = home.socket == UNKNOWN ? own->socket : home.socket;
-        home.nodes_differ |= own->node != NO_INDEX && own->node != home.node;
-        home.sockets_differ |= own->socket != UNKNOWN && own->socket != home.socket;
-    }
-    return home;
-}
-
 bool homes_agree(const struct fit *fit, const struct device_set *devices)
 {
-    const struct home home = home_of(fit, devices);
+    const struct home home = home_of(fit->topology, devices);
     return !home.nodes_differ && !home.sockets_differ;
 }
 
@@ -82,7 +62,7 @@ struct device_set take_one_home(const struct fit *fit, struct device_set *rest)
 
 struct device_set with_their_socket(const struct fit *fit, struct device_set devices)
 {
-    const int socket = home_of(fit, &devices).socket;
+    const int socket = home_of(fit->topology, &devices).socket;
     for (size_t device = 0; socket != UNKNOWN && device < fit->device_count; device++)
         if (fit->topology->devices[device].socket == socket)
             device_set_add(&devices, device);
@@ -94,7 +74,8 @@ static bool is_possible(const struct fit *fit, const struct resource *resource)
     if (is_link(resource))
         return homes_agree(fit, &resource->members);
     const struct device_set whole = with_their_socket(fit, resource->members);
-    return device_set_equal(&whole, &resource->members) && !home_of(fit, &whole).sockets_differ;
+    return device_set_equal(&whole, &resource->members) &&
+           !home_of(fit->topology, &whole).sockets_differ;
 }
 
 bool model_add(const struct fit *fit, struct model *model, struct resource resource)

@@ -3,23 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Takes the node and socket from the members that have one. False if they disagree. */
-static bool locate(const struct topology *topology, struct pci_branch *branch)
-{
-    branch->node = NO_INDEX;
-    branch->socket = UNKNOWN;
-    FOR_EACH_DEVICE (device, &branch->devices) {
-        const size_t node = topology->devices[device].node;
-        const int socket = topology->devices[device].socket;
-        if ((node != NO_INDEX && branch->node != NO_INDEX && node != branch->node) ||
-            (socket != UNKNOWN && branch->socket != UNKNOWN && socket != branch->socket))
-            return false;
-        branch->node = node == NO_INDEX ? branch->node : node;
-        branch->socket = socket == UNKNOWN ? branch->socket : socket;
-    }
-    return true;
-}
-
 static struct refutation refute(const struct pci_tree *tree, const struct pci_branch *branch)
 {
     struct shown_switch shown = {.members = branch->devices,
@@ -127,9 +110,12 @@ static void nest(struct pci_tree *tree)
     qsort(tree->branches, tree->branch_count, sizeof *tree->branches, outer_first);
     for (size_t i = 0; i < tree->branch_count; i++) {
         struct pci_branch *branch = &tree->branches[i];
-        if (!locate(tree->topology, branch) && tree->conflict == NO_INDEX)
-            tree->conflict = pci_branch_first(branch);
-        branch->parent = tree->branch_of[pci_branch_first(branch)];
+        const struct home home = home_of(tree->topology, &branch->devices);
+        branch->node = home.node;
+        branch->socket = home.socket;
+        if ((home.nodes_differ || home.sockets_differ) && tree->conflict == NO_INDEX)
+            tree->conflict = device_set_first(&branch->devices);
+        branch->parent = tree->branch_of[device_set_first(&branch->devices)];
         FOR_EACH_DEVICE (device, &branch->devices)
             tree->branch_of[device] = i;
     }

@@ -1,5 +1,6 @@
 /* Matches the input's devices with the claim's, and tells a claim that is of another machine. */
 #include "analyze/judge/claims/rules.h"
+#include "data/lib/starts_with.h"
 
 #include <string.h>
 #include <strings.h>
@@ -70,7 +71,7 @@ static size_t match_name(struct check *check, const struct device *device)
 {
     const struct machine *claimed = &check->claim->machine;
     const struct claim *reference = check->input->claim;
-    if ((strncmp(device->name, "NIC", 3) == 0 && reference &&
+    if ((starts_with(device->name, "NIC") && reference &&
          reference->format != check->claim->format) ||
         (device->kind == DEVICE_GPU && check_numbers_differ(check)))
         return NO_INDEX;

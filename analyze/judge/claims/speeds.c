@@ -1,5 +1,6 @@
 /* Do the rates fit the claimed PCIe links, and would NCCL read their speeds as they are meant? */
 #include "analyze/judge/claims/rules.h"
+#include "data/lib/starts_with.h"
 
 #include <math.h>
 #include <string.h>
@@ -156,8 +157,7 @@ void check_speeds(struct check *check)
         for (size_t at = claim->switch_of[check->counterpart[i]]; at != NO_INDEX;
              at = claim->switches[at].parent) {
             const struct claimed_switch *bridge = &claim->switches[at];
-            const bool is_made_up =
-                bridge->bus_id && strncmp(bridge->bus_id, "ffff:", strlen("ffff:")) == 0;
+            const bool is_made_up = starts_with(bridge->bus_id, "ffff:");
             check_spelling(check, i, bridge->link_speed || !is_made_up ? bridge->link_speed : "");
         }
     }

@@ -1,6 +1,7 @@
 #include "analyze/judge/fleet/fleet.h"
 
 #include "analyze/judge/reference.h"
+#include "data/lib/units.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,11 +21,6 @@ void run_list_sort(struct run_list *list, int (*order)(const void *, const void 
         qsort(list->items, list->count, sizeof(struct summary *), order);
 }
 
-int compare_sizes(size_t a, size_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static double severity_of(const struct finding *finding)
 {
     if (finding->code == CODE_FAILED || finding->code == CODE_OTHER_SKU ||
@@ -41,10 +37,10 @@ static int worst_first(const void *left, const void *right)
 {
     const struct summary *a = *(struct summary *const *)left, *b = *(struct summary *const *)right;
     if (a->outcome != b->outcome)
-        return compare_sizes(b->outcome, a->outcome);
+        return size_compare(b->outcome, a->outcome);
     if (a->severity != b->severity)
         return a->severity > b->severity ? -1 : 1;
-    return compare_sizes(a->position, b->position);
+    return size_compare(a->position, b->position);
 }
 
 static void rank(struct fleet *fleet, struct summary *run)

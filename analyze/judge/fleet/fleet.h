@@ -74,7 +74,5 @@ bool fleet_has_simulated_run(const struct fleet *fleet);
 void run_list_add(struct run_list *list, struct summary *run, struct pool *pool);
 /* `order` is given two pointers into the list, as by qsort. */
 void run_list_sort(struct run_list *list, int (*order)(const void *, const void *));
-/* qsort's answer for two numbers. */
-int compare_sizes(size_t a, size_t b);
 
 #endif

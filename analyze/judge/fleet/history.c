@@ -2,6 +2,7 @@
 #include "analyze/judge/fleet/fleet.h"
 #include "analyze/judge/fleet/match.h"
 #include "analyze/judge/fleet/standard.h"
+#include "data/lib/units.h"
 
 #include <string.h>
 
@@ -9,7 +10,7 @@ static int by_time(const void *left, const void *right)
 {
     const struct summary *a = *(struct summary *const *)left, *b = *(struct summary *const *)right;
     const int order = strcmp(a->started ? a->started : "", b->started ? b->started : "");
-    return order ? order : compare_sizes(a->position, b->position);
+    return order ? order : size_compare(a->position, b->position);
 }
 
 void fleet_follow_machines(struct fleet *fleet)

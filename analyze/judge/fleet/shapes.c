@@ -2,19 +2,20 @@
 #include "analyze/judge/fleet/fleet.h"
 
 #include "analyze/judge/fleet/match.h"
+#include "data/lib/units.h"
 
 #include <stdlib.h>
 
 static int as_given(const void *left, const void *right)
 {
     const struct summary *a = *(struct summary *const *)left, *b = *(struct summary *const *)right;
-    return compare_sizes(a->position, b->position);
+    return size_compare(a->position, b->position);
 }
 
 static int best_determined_first(const void *left, const void *right)
 {
     const struct summary *a = *(struct summary *const *)left, *b = *(struct summary *const *)right;
-    return a->unknown_count != b->unknown_count ? compare_sizes(a->unknown_count, b->unknown_count)
+    return a->unknown_count != b->unknown_count ? size_compare(a->unknown_count, b->unknown_count)
                                                 : as_given(left, right);
 }
 
@@ -23,9 +24,9 @@ static int usual_first(const void *left, const void *right)
 {
     const struct shape *a = *(struct shape *const *)left, *b = *(struct shape *const *)right;
     if (a->machines != b->machines)
-        return compare_sizes(b->machines, a->machines);
+        return size_compare(b->machines, a->machines);
     if (a->reference->device_count != b->reference->device_count)
-        return compare_sizes(b->reference->device_count, a->reference->device_count);
+        return size_compare(b->reference->device_count, a->reference->device_count);
     return as_given(&a->runs.items[0], &b->runs.items[0]);
 }
 

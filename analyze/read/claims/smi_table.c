@@ -1,6 +1,7 @@
 #include "analyze/read/claims/smi_table.h"
 
 #include "analyze/read/claims/smi_words.h"
+#include "data/lib/starts_with.h"
 
 enum {
     MAX_GAP_LINES = 4, /* of other text within the output: a title, or a job's other messages */
@@ -292,7 +293,7 @@ static int read_line(struct reader *reader, const struct smi_words *words)
     const size_t nic = find_nic_name(words), label = smi_find_row_label(words);
     if (explained && strcmp(explained, "PIX") == 0)
         reader->table->pcie_only = !reader->last_cut;
-    else if (explained && starts_with(explained, "NV"))
+    else if (starts_with(explained, "NV"))
         reader->table->pcie_only = false;
     else if (nic != NO_INDEX)
         read_nic_name(reader, words->items[nic], words->items[nic + 1]);

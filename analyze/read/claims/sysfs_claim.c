@@ -1,6 +1,7 @@
 #include "analyze/read/claims/sysfs_claim.h"
 
 #include "data/lib/pci.h"
+#include "data/lib/starts_with.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -20,7 +21,7 @@ struct pci_chain {
 static bool is_host_bridge(const char *part)
 {
     const size_t domain_digits = strspn(part + strnlen(part, 3), "0123456789abcdefABCDEF");
-    return strncmp(part, "pci", 3) == 0 && domain_digits > 0 && part[3 + domain_digits] == ':';
+    return starts_with(part, "pci") && domain_digits > 0 && part[3 + domain_digits] == ':';
 }
 
 static bool parse_chain(struct pci_chain *chain, const char *path)

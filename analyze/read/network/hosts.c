@@ -3,6 +3,7 @@
 #include "analyze/read/run/run_file.h"
 #include "data/lib/facts.h"
 #include "data/lib/pci.h"
+#include "data/lib/starts_with.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -48,8 +49,8 @@ static int visit_port(void *context, struct row *row, struct error *error)
     struct pool *pool = &network->pool;
     const char *reason = row->columns[3] ? row_text(row, 3) : NULL;
     if (strcmp(row_text(row, 0), "nic") != 0 ||
-        (reason && (strncmp(reason, REASON_LEFT_OUT, strlen(REASON_LEFT_OUT)) == 0 ||
-                    strcmp(reason, REASON_NVSWITCH_MANAGER) == 0)))
+        (reason &&
+         (starts_with(reason, REASON_LEFT_OUT) || strcmp(reason, REASON_NVSWITCH_MANAGER) == 0)))
         return 0;
     struct network_port port = {.name = printable_copy(pool, row_text(row, 1)),
                                 .bus_id = row_bus_id(row, 2, pool),

@@ -2,6 +2,7 @@
 #include "analyze/read/run/run_tables.h"
 
 #include "data/lib/facts.h"
+#include "data/lib/starts_with.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -125,7 +126,7 @@ static const char *const UNMEASURED_COLUMNS[] = {"kind", "name", "bus_id", "reas
 
 static enum unmeasured_cause cause_of(const char *reason)
 {
-    return strncmp(reason, REASON_LEFT_OUT, strlen(REASON_LEFT_OUT)) == 0 ? UNMEASURED_LEFT_OUT
+    return starts_with(reason, REASON_LEFT_OUT)           ? UNMEASURED_LEFT_OUT
            : strcmp(reason, REASON_NVSWITCH_MANAGER) == 0 ? UNMEASURED_SWITCH_MANAGER
            : strstr(reason, REASON_PORT_DOWN)             ? UNMEASURED_PORT_DOWN
                                                           : UNMEASURED_FAILED;

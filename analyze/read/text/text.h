@@ -4,6 +4,7 @@
 
 #include "data/lib/pci.h"
 #include "data/lib/pool.h"
+#include "data/lib/starts_with.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -75,10 +76,5 @@ uint64_t text_digest(uint64_t digest, const char *bytes, size_t size);
 
 /* As bus_id_format spells it. */
 const char *spell_bus_id(const struct bus_id *id, struct pool *pool);
-
-static inline bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 #endif

@@ -1,6 +1,7 @@
 /* A check for people. The lines of one code make one entry, which says each thing once. */
 #include "analyze/write/check/lines.h"
 #include "analyze/write/words/prose.h"
+#include "data/lib/starts_with.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -28,7 +29,7 @@ static struct clause parse_clause(const char *text, struct pool *pool)
     for (size_t count = 0; *text;) {
         const size_t word = strcspn(text, " "), digits = strspn(text, "0123456789.");
         const bool is_figure = count < MAX_FIGURES && isdigit((unsigned char)*text) &&
-                               (text[digits] == '%' || strncmp(text + digits, " GB/s", 5) == 0);
+                               (text[digits] == '%' || starts_with(text + digits, " GB/s"));
         if (is_figure) {
             const size_t whole = strspn(text, "0123456789");
             clause.low[count] = clause.high[count] = strtod(text, NULL);

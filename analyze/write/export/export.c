@@ -4,6 +4,7 @@
 #include "analyze/model/nics.h"
 #include "analyze/write/evidence.h"
 #include "analyze/write/words/prose.h"
+#include "data/lib/starts_with.h"
 #include "data/lib/version.h"
 
 #include <string.h>
@@ -77,7 +78,7 @@ bool export_uses_efa(const struct export_job *job)
 /* A claim that gives no verbs name has its NICs numbered. */
 bool export_has_verbs_name(const struct export_job *job, size_t nic)
 {
-    return !job->input->claim || strncmp(job->machine->devices[nic].name, "NIC", 3) != 0;
+    return !job->input->claim || !starts_with(job->machine->devices[nic].name, "NIC");
 }
 
 struct device_set export_named_nics(const struct export_job *job)
@@ -156,7 +157,7 @@ bool export_address(const char *bus_id, char address[BUS_ID_SIZE])
 
 bool export_is_hex(const char *text, size_t digits)
 {
-    return text && strncmp(text, "0x", 2) == 0 && strlen(text + 2) == digits &&
+    return starts_with(text, "0x") && strlen(text + 2) == digits &&
            strspn(text + 2, "0123456789abcdef") == digits;
 }
 

@@ -213,7 +213,8 @@ static void write_io(struct writer *writer, struct place place)
         const struct place found = branch ? (struct place){branch->socket, branch->node}
                                           : (struct place){job->topology->devices[i].socket,
                                                            job->topology->devices[i].node};
-        if (!belongs(job->machine, found, place) || (branch && pci_branch_first(branch) != i))
+        if (!belongs(job->machine, found, place) ||
+            (branch && device_set_first(&branch->devices) != i))
             continue;
         open_object(writer, "Bridge", " bridge_type=\"0-1\"");
         if (branch)

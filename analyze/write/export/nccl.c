@@ -8,6 +8,7 @@
 #include "analyze/model/nics.h"
 #include "analyze/write/markup.h"
 #include "analyze/write/words/prose.h"
+#include "data/lib/starts_with.h"
 #include "data/lib/units.h"
 
 #include <math.h>
@@ -123,7 +124,7 @@ static const char *class_of(const struct writer *writer, const struct device *de
     const char *const stated = export_is_hex(device->pci_class, 6) ? device->pci_class : "";
     if (device->kind == DEVICE_NIC)
         return strcmp(stated, "0x020000") == 0 ? stated : "0x020700";
-    const bool gpu_class = strncmp(stated, "0x03", 4) == 0 || strcmp(stated, "0x120000") == 0;
+    const bool gpu_class = starts_with(stated, "0x03") || strcmp(stated, "0x120000") == 0;
     return gpu_class ? stated : writer->dialect->gpu_class;
 }
 
@@ -173,7 +174,8 @@ static void invent_address(struct writer *writer, char address[BUS_ID_SIZE])
 /* The ports of one card are one device to NCCL, with no switch between them. */
 static bool is_one_card(const struct writer *writer, const struct pci_branch *branch)
 {
-    const struct device_set ports = devices_at(writer, writer->address[pci_branch_first(branch)]);
+    const struct device_set ports =
+        devices_at(writer, writer->address[device_set_first(&branch->devices)]);
     return !branch->shown && device_set_within(&branch->devices, &ports);
 }
 
@@ -192,7 +194,7 @@ static const char *describe(struct export_job *job, const struct pci_branch *bra
  * switch is absent. `shown` is NULL for one of those. */
 static void write_ids(FILE *stream, const char *address, const struct claimed_switch *shown)
 {
-    const bool is_invented = strncmp(address, "ffff:", strlen("ffff:")) == 0;
+    const bool is_invented = starts_with(address, "ffff:");
     for (size_t i = 0; i < PCI_ID_COUNT; i++) {
         const bool is_known = shown && export_is_hex(shown->ids[i], 4);
         if (is_known || is_invented)
@@ -267,7 +269,7 @@ static void write_children(struct writer *writer, const struct device_set *devic
         for (size_t up = tree->branch_of[i]; up != parent; up = tree->branches[up].parent)
             child = up;
         const struct pci_branch *branch = child == NO_INDEX ? NULL : &tree->branches[child];
-        if (branch && pci_branch_first(branch) != i)
+        if (branch && device_set_first(&branch->devices) != i)
             continue;
         if (branch && !is_one_card(writer, branch))
             write_switch(writer, child, depth);

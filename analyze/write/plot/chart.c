@@ -1,5 +1,7 @@
 #include "analyze/write/plot/chart.h"
 
+#include "data/lib/starts_with.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -49,7 +51,7 @@ static void write_text(FILE *data, const char *text)
         const unsigned char byte = (unsigned char)*text;
         if (byte == '"' || byte == '\\')
             fprintf(data, "\\%03o", byte);
-        else if (strncmp(text, "&#", 2) == 0 || strncmp(text, "]]>", 3) == 0)
+        else if (starts_with(text, "&#") || starts_with(text, "]]>"))
             fprintf(data, "%c\u200b", byte); /* its SVG driver would leave these unescaped */
         else
             fputc(byte < ' ' ? ' ' : byte, data);
@@ -104,7 +106,7 @@ const char *text_line_end(const char *text, size_t limit)
     for (const char *at = text; *end && at < end; at++) {
         if (at[1] == ' ')
             space = at + 1;
-        if (at + 2 <= end && end - at < NEAR_END && strncmp(at, "), ", 3) == 0)
+        if (at + 2 <= end && end - at < NEAR_END && starts_with(at, "), "))
             after_bracket = at + 2;
     }
     return after_bracket ? after_bracket : space ? space : end;

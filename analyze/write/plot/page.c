@@ -2,6 +2,7 @@
 
 #include "analyze/write/markup.h"
 #include "data/lib/embedded.h"
+#include "data/lib/starts_with.h"
 #include "data/lib/version.h"
 
 #include <errno.h>
@@ -73,7 +74,7 @@ static void copy_tag(FILE *stream, const char *tag, const char *name)
     while (*tag) {
         size_t length = 0;
         for (size_t i = 0; i < COUNT_OF(BEFORE_ID); i++)
-            if (strncmp(tag, BEFORE_ID[i], strlen(BEFORE_ID[i])) == 0)
+            if (starts_with(tag, BEFORE_ID[i]))
                 length = strlen(BEFORE_ID[i]);
         if (length > 0)
             fprintf(stream, "%.*s%s-", (int)length, tag, name);
@@ -96,7 +97,7 @@ static int copy_svg(struct web_page *page, const struct picture *picture, struct
         const size_t text = strcspn(piece, "<");
         const char *tag = piece + text;
         /* Browsers show a <title> as a tooltip, and gnuplot's say "Gnuplot" or "gnuplot_plot_1". */
-        if (strncmp(tag, "<?", 2) == 0 || strncmp(tag, "<!DOCTYPE", 9) == 0 ||
+        if (starts_with(tag, "<?") || starts_with(tag, "<!DOCTYPE") ||
             strcmp(tag, "<title>") == 0 || strcmp(tag, "</title>") == 0)
             continue;
         fwrite(piece, 1, text, page->stream);

@@ -1,5 +1,7 @@
 #include "analyze/write/words/prose.h"
 
+#include "data/lib/starts_with.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -35,7 +37,7 @@ static bool starts_with_name(const char *text)
 {
     static const char *const NAMES[] = {"nvbandwidth", "hwloc", "sysfs"};
     for (size_t i = 0; i < COUNT_OF(NAMES); i++)
-        if (strncmp(text, NAMES[i], strlen(NAMES[i])) == 0)
+        if (starts_with(text, NAMES[i]))
             return true;
     return !strchr(" ,", text[strspn(text, "abcdefghijklmnopqrstuvwxyz")]);
 }

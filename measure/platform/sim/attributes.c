@@ -1,6 +1,7 @@
 #include "measure/platform/sim/attributes.h"
 
 #include "data/lib/options.h"
+#include "data/lib/starts_with.h"
 #include "measure/platform/sim/model.h"
 
 #include <math.h>
@@ -130,7 +131,7 @@ long sim_xml_number(const struct xml_element *element, const char *name, long ot
 
     if (!text)
         return otherwise;
-    const long value = strtol(text, &end, strncmp(text, "0x", 2) == 0 ? 16 : 10);
+    const long value = strtol(text, &end, starts_with(text, "0x") ? 16 : 10);
 
     return end == text || *end ? otherwise : value;
 }

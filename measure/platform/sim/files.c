@@ -1,5 +1,6 @@
 #include "measure/platform/sim/files.h"
 
+#include "data/lib/starts_with.h"
 #include "measure/platform/sim/host.h"
 #include "measure/platform/sim/world.h"
 
@@ -72,9 +73,7 @@ static size_t first_with_prefix(const char *prefix)
         else
             high = middle;
     }
-    return low < files.count && strncmp(files.entries[low].path, prefix, strlen(prefix)) == 0
-               ? low
-               : files.count;
+    return low < files.count && starts_with(files.entries[low].path, prefix) ? low : files.count;
 }
 
 static const struct entry *find(const char *path)
@@ -133,7 +132,7 @@ const char *const *sim_match_paths(struct pool *pool, const char *pattern)
     size_t count = 0;
 
     for (size_t i = first_with_prefix(prefix);
-         i < files.count && strncmp(files.entries[i].path, prefix, strlen(prefix)) == 0; i++) {
+         i < files.count && starts_with(files.entries[i].path, prefix); i++) {
         const char *rest = files.entries[i].path + strlen(prefix);
         const char *name = pool_printf(pool, "%.*s", (int)strcspn(rest, "/"), rest);
 

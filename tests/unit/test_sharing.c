@@ -1,101 +1,5 @@
-/* Homes and sharing, on small runs that are written out here. Devices are GPUs, then NICs. */
-#include "analyze/infer/infer.h"
-
-#include <math.h>
-#include <setjmp.h>
-
-#include <cmocka.h>
-
-enum {
-    ROUNDS = 3,
-    SAMPLE_NS = 1000000,
-};
-
-static struct run run;
-static struct topology topology;
-static struct error error;
-
-static void start(int gpus, int nics, int nodes, int sockets)
-{
-    for (int node = 0; node < nodes; node++)
-        machine_add_node(&run.machine, node, &error)->socket = node * sockets / nodes;
-    for (int device = 0; device < gpus + nics; device++)
-        machine_add_device(&run.machine, device < gpus ? DEVICE_GPU : DEVICE_NIC,
-                           pool_printf(&run.machine.pool, "D%d", device), &error);
-}
-
-static int finish(void **state)
-{
-    (void)state;
-    pool_free(&topology.pool);
-    pool_free(&run.machine.pool);
-    run = (struct run){0};
-    return 0;
-}
-
-struct share {
-    size_t device, node;
-    double rate; /* nanoseconds for a ping */
-};
-
-static void add_round(enum op op, const struct share *shares, size_t count, double factor)
-{
-    run_add_trial(&run, 0, &error);
-    for (const struct share *share = shares; share < shares + count; share++) {
-        const bool nic = run.machine.devices[share->device].kind == DEVICE_NIC;
-        run_add_flow(&run, nic && op != OP_PING ? OP_LOOP : op, share->device, share->node,
-                     NO_INDEX, &error);
-        if (op == OP_PING)
-            run_add_sample(&run, 256, llround(share->rate * factor), &error);
-        else
-            run_add_sample(&run, llround(share->rate * factor * SAMPLE_NS), SAMPLE_NS, &error);
-    }
-}
-
-static void add(enum op op, const struct share *shares, size_t count)
-{
-    for (int round = 0; round < ROUNDS; round++)
-        add_round(op, shares, count, 1 + 0.003 * (round - 1));
-}
-
-static void add_both_ways(const struct share *shares, size_t count)
-{
-    add(OP_H2D, shares, count);
-    add(OP_D2H, shares, count);
-}
-
-/* A device at home on node 0. */
-static void add_solos(size_t device, double near, double far)
-{
-    for (size_t node = 0; node < run.machine.node_count; node++) {
-        add_both_ways(&(struct share){device, node, node ? far : near}, 1);
-        add(OP_PING, &(struct share){device, node, node ? 10500 : 10000}, 1);
-    }
-}
-
-static void add_pair(size_t a, size_t b, size_t node_of_b, double h2d_total, double d2h_total)
-{
-    add(OP_H2D, (struct share[]){{a, 0, h2d_total / 2}, {b, node_of_b, h2d_total / 2}}, 2);
-    add(OP_D2H, (struct share[]){{a, 0, d2h_total / 2}, {b, node_of_b, d2h_total / 2}}, 2);
-}
-
-static void add_controlled_pair(size_t a, size_t b, double total)
-{
-    add_pair(a, b, 0, total, total);
-    add_pair(a, b, 1, total, total);
-}
-
-static void infer(void)
-{
-    pool_free(&topology.pool);
-    assert_int_equal(infer_topology(&run, &topology, &error), 0);
-}
-
-static enum sharing sharing(size_t a, size_t b)
-{
-    infer();
-    return topology_pair(&topology, a, b)->sharing;
-}
+/* Which devices are found to share an uplink, and which are apart. */
+#include "tests/unit/run_fixture.h"
 
 static void start_two_gpus(double far)
 {
@@ -258,93 +162,6 @@ static void soft_roce_has_no_topology_however_fast(void **state)
     assert_int_equal(topology.devices[0].node, NO_INDEX);
 }
 
-static const struct device_answer *home_from(const double *pings, const double *rates, int nodes)
-{
-    finish(NULL);
-    start(1, 0, nodes, 2);
-    for (size_t node = 0; node < (size_t)nodes; node++) {
-        for (int repeat = 0; repeat < 4 && !isnan(pings[node]); repeat++) {
-            add(OP_PING, &(struct share){0, node, pings[node]}, 1);
-            add_both_ways(&(struct share){0, node, rates[node]}, 1);
-        }
-    }
-    infer();
-    return &topology.devices[0];
-}
-
-static void either_witness_names_a_home(void **state)
-{
-    (void)state;
-    assert_int_equal(home_from((double[]){10400, 10000}, (double[]){12.1, 12}, 2)->node, 1);
-    assert_int_equal(home_from((double[]){10000, 10000}, (double[]){12, 8}, 2)->node, 0);
-}
-
-static void trifles_and_contradictions_name_none(void **state)
-{
-    (void)state;
-    assert_int_equal(home_from((double[]){10030, 10000}, (double[]){12, 12.1}, 2)->node, NO_INDEX);
-    assert_int_equal(home_from((double[]){10400, 10000}, (double[]){12, 8}, 2)->node, NO_INDEX);
-}
-
-static void the_socket_may_be_known_without_the_node(void **state)
-{
-    (void)state;
-    const double rates[] = {12, 12, 12, 12};
-    const struct device_answer *tied = home_from((double[]){10500, 10500, 10000, 10000}, rates, 4);
-    assert_true(tied->socket == 1 && tied->node == NO_INDEX);
-    const struct device_answer *gap = home_from((double[]){10500, 10500, 10000, NAN}, rates, 4);
-    assert_true(gap->socket == 1 && gap->node == NO_INDEX);
-}
-
-/* Six rounds of which half lie `spread` above and half below. */
-static void add_noisy(enum op op, struct share share, double spread)
-{
-    for (int round = 0; round < 6; round++)
-        add_round(op, &share, 1,
-                  1 + spread * ((share.device + (size_t)round) % 2 ? 1 : -1) * (1 + round % 3) / 2);
-}
-
-/* Each GPU is so many nanoseconds further from node 1 than from node 0, with 2% of noise. */
-static void start_with_leads(const double *leads, int count)
-{
-    start(count, 0, 2, 2);
-    for (size_t gpu = 0; gpu < (size_t)count; gpu++) {
-        add_noisy(OP_PING, (struct share){gpu, 0, 10000}, 0.015);
-        add_noisy(OP_PING, (struct share){gpu, 1, 10000 + leads[gpu]}, 0.015);
-    }
-    infer();
-}
-
-static void a_lone_lead_must_be_sure(void **state)
-{
-    start_with_leads((double[]){520}, 1);
-    assert_int_equal(topology.devices[0].node, NO_INDEX);
-    finish(state);
-    start_with_leads((double[]){1000}, 1);
-    assert_int_equal(topology.devices[0].node, 0);
-}
-
-static void less_will_do_once_nodes_differ_but_not_anything(void **state)
-{
-    (void)state;
-    start_with_leads((double[]){1000, -1000, 480, 150}, 4);
-    assert_int_equal(topology.devices[2].node, 0);
-    assert_int_equal(topology.devices[3].node, NO_INDEX);
-}
-
-static void a_sure_trifle_in_latency_names_no_home(void **state)
-{
-    (void)state;
-    start(8, 0, 2, 2);
-    for (size_t gpu = 0; gpu < 8; gpu++)
-        for (size_t node = 0; node < 2; node++)
-            for (int round = 0; round < 8; round++)
-                add_round(OP_PING, &(struct share){gpu, node, node == gpu % 2 ? 10000 : 10040}, 1,
-                          1);
-    infer();
-    assert_int_equal(topology.devices[0].node, NO_INDEX);
-}
-
 static void a_few_percent_in_every_pair_is_nothing(void **state)
 {
     (void)state;
@@ -467,7 +284,28 @@ static void a_link_is_found_inside_another(void **state)
     assert_int_equal(topology.group_count, 2);
 }
 
-#define TEST(name) cmocka_unit_test_teardown(name, finish)
+/* The host is a fifth slower for one pass. A trial of three GPUs near its end was not hit, so the
+ * correction would have their memory carry 45 where it carries 36. */
+static void a_round_at_the_end_of_a_drift_sets_no_capacity(void **state)
+{
+    (void)state;
+    static const double SPEEDS[] = {1, 0.8, 1.003, 0.997};
+    start(8, 0, 1, 1);
+    for (size_t pass = 0; pass < COUNT_OF(SPEEDS); pass++) {
+        for (size_t a = 0; a < 8; a++) {
+            add_round(OP_H2D, &(struct share){a, 0, 24}, 1, SPEEDS[pass]);
+            for (size_t b = 0; b < a; b++) {
+                if (pass == 1 && a == 7 && b == 6)
+                    add_round(OP_H2D, (struct share[]){{0, 0, 12}, {1, 0, 12}, {2, 0, 12}}, 3, 1);
+                add_round(OP_H2D, (struct share[]){{b, 0, 18}, {a, 0, 18}}, 2, SPEEDS[pass]);
+            }
+        }
+    }
+    infer();
+    assert_true(has_finding(FINDING_DRIFT));
+    assert_false(has_finding(FINDING_UNEXPLAINED));
+    assert_float_equal(topology.limits[0].gb_per_s, 36, 0.5);
+}
 
 int main(void)
 {
@@ -484,12 +322,6 @@ int main(void)
         TEST(one_visible_node_gives_no_socket),
         TEST(software_devices_have_no_topology),
         TEST(soft_roce_has_no_topology_however_fast),
-        TEST(either_witness_names_a_home),
-        TEST(trifles_and_contradictions_name_none),
-        TEST(the_socket_may_be_known_without_the_node),
-        TEST(a_lone_lead_must_be_sure),
-        TEST(less_will_do_once_nodes_differ_but_not_anything),
-        TEST(a_sure_trifle_in_latency_names_no_home),
         TEST(a_few_percent_in_every_pair_is_nothing),
         TEST(a_few_more_are_a_doubt),
         TEST(one_round_that_may_have_dipped_buys_no_uplink),
@@ -497,6 +329,7 @@ int main(void)
         TEST(no_uplink_is_as_wide_as_four_devices),
         TEST(much_unexplained_is_a_finding_and_withholds),
         TEST(a_link_is_found_inside_another),
+        TEST(a_round_at_the_end_of_a_drift_sets_no_capacity),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
