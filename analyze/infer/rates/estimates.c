@@ -150,7 +150,7 @@ static bool is_near(size_t trial, size_t boundary)
 }
 
 /* A round near the end of a drift may lie on its other side, and be off by all of its size. One
- * such round would raise a capacity, and leave all that this explains unexplained (0.6 points,
+ * such round would raise a capacity, and leave all that this explains unexplained (0.3 points,
  * drifting). */
 static double correction_error(const struct rates *rates, const struct experiment *experiment,
                                size_t trial)
