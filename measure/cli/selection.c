@@ -22,15 +22,23 @@ static bool names_device(const char *item, const struct device *device)
     return strcmp(item, device->verbs_name) == 0 || strcmp(item, with_port) == 0;
 }
 
+/* The user's choice comes before any other reason, or a port that is down would still be a fault.
+ */
 static void leave_out(struct inventory *inventory, struct device *device, const char *option)
 {
-    char reason[TEXT_SIZE];
-    SET_TEXT(reason, REASON_LEFT_OUT "%s", option);
-    const size_t index = inventory->omission_count;
+    if (device->off_network)
+        return;
     device->off_network = true;
-    inventory_omit_device(inventory, device, reason);
-    if (inventory->omission_count > index)
-        inventory->omissions[index].requested = true;
+    inventory_omit_device(inventory, device, "");
+    for (size_t i = 0; i < inventory->omission_count; i++) {
+        struct omission *omission = &inventory->omissions[i];
+        if (strcmp(omission->name, device->name) == 0) {
+            const struct omission before = *omission;
+            SET_TEXT(omission->reason, REASON_LEFT_OUT "%s%s%s", option,
+                     *before.reason ? "; also, " : "", before.reason);
+            omission->requested = true;
+        }
+    }
 }
 
 static int choose(struct inventory *inventory, enum device_kind kind, const char *option,

@@ -112,5 +112,8 @@ refuses "'dead:sim-99/mlx5_0' is not understood" --simulate nd96v5 --network -o 
 # A port that --nics leaves out takes no position in the launch, even where it is down.
 refuses "'dead:sim-1/mlx5_2' is not understood" --simulate nd96v5 --network-only -o "$WORK/%h.db" \
     "$TWO" --fault port-down:mlx5_2 --fabric dead:sim-1/mlx5_2
+launch down 4 "$TWO" --fault=port-down:mlx5_2
+answer down 0
+expect_text "$WORK/out" '4 hosts, 8 ports'
 refuses "'rails=0' is not understood" --simulate nd96v5 --network -o "$WORK/%h.db" --fabric rails=0
 refuses 'already exists' --simulate nd96v5 --network-only -o "$WORK/flat/%h.db"
