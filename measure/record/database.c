@@ -1,5 +1,7 @@
 #include "measure/record/database.h"
 
+#include "data/lib/pool.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -151,9 +153,8 @@ int database_close(struct database *database, struct error *error)
 {
     if (!database->path)
         return 0;
-    for (size_t i = 0; i < database->kept_count; i++)
-        sqlite3_finalize(database->kept[i]);
-    pool_free(&database->pool);
+    while (database->handle && sqlite3_next_stmt(database->handle, NULL))
+        sqlite3_finalize(sqlite3_next_stmt(database->handle, NULL));
     const int status = database->logging && !database->disk_failed ? end_log(database, error) : 0;
     /* A disk that reports an error late may have dropped parts of the log. The next reader finds
      * that by the log's checksums, but we would copy the holes into the file. */
@@ -195,15 +196,14 @@ struct value value_if_known(int64_t number)
     return (struct value){.number = number, .is_number = number >= 0};
 }
 
+/* SQLite lists the statements that were not finalized, the newest first. */
 static sqlite3_stmt *kept_statement(struct database *database, const char *sql)
 {
-    for (size_t i = database->kept_count; i-- > 0;)
-        if (strcmp(sqlite3_sql(database->kept[i]), sql) == 0)
-            return database->kept[i];
-    sqlite3_stmt *statement = database_prepare(database, sql);
-    if (statement) /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
-        POOL_APPEND(&database->pool, database->kept, database->kept_count, statement);
-    return statement;
+    sqlite3_stmt *statement = NULL;
+    while ((statement = sqlite3_next_stmt(database->handle, statement)))
+        if (strcmp(sqlite3_sql(statement), sql) == 0)
+            return statement;
+    return database_prepare(database, sql);
 }
 
 void database_run(struct database *database, const char *sql, const struct value *values)

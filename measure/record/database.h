@@ -2,7 +2,7 @@
 #ifndef TOPO_DATABASE_H
 #define TOPO_DATABASE_H
 
-#include "data/lib/pool.h"
+#include "data/lib/error.h"
 
 #include <sqlite3.h>
 #include <stdbool.h>
@@ -18,9 +18,6 @@ struct database {
     bool disk_failed; /* ever, in a write or a flush */
     bool failed;
     struct error error;
-    struct pool pool;
-    sqlite3_stmt **kept; /* all that database_run has compiled */
-    size_t kept_count;
 };
 
 /* Opens a file that exists; an empty one will do. Each commit then waits for the disk. */
