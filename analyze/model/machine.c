@@ -108,10 +108,11 @@ int machine_add_device_fact(struct machine *machine, size_t device, const char *
     return pool_check(&machine->pool, error);
 }
 
+/* A report asks 10,000 times, and the first letter saves most calls. */
 static const char *find_fact(const struct fact *facts, size_t count, const char *key)
 {
     for (size_t i = 0; i < count; i++)
-        if (strcmp(facts[i].key, key) == 0)
+        if (*facts[i].key == *key && strcmp(facts[i].key, key) == 0)
             return facts[i].value;
     return NULL;
 }
