@@ -11,6 +11,11 @@ enum {
     BITS_PER_BYTE = 8,
 };
 
+static bool are_known_and_equal(const char *a, const char *b)
+{
+    return a && b && equal_texts(a, b);
+}
+
 struct device_set card_ports(const struct topology *topology, size_t nic)
 {
     const struct device *devices = topology->machine->devices;
@@ -19,9 +24,8 @@ struct device_set card_ports(const struct topology *topology, size_t nic)
     struct device_set ports = device_set_of(nic);
     FOR_EACH_DEVICE (i, &topology->nics) {
         const size_t group = topology_pair(topology, nic, i)->group;
-        if ((devices[i].card && equal_texts(devices[i].card, devices[nic].card)) ||
-            (has_own_bus_ids && devices[i].bus_id &&
-             equal_texts(devices[i].bus_id, devices[nic].bus_id)) ||
+        if (are_known_and_equal(devices[i].card, devices[nic].card) ||
+            (has_own_bus_ids && are_known_and_equal(devices[i].bus_id, devices[nic].bus_id)) ||
             (group != NO_INDEX && topology->groups[group].kind == GROUP_CARD))
             device_set_add(&ports, i);
     }
