@@ -209,7 +209,9 @@ static void put_peer_access(struct recorder *recorder)
             const struct peer_access *access = &inventory->peers[a][b];
             const bool is_counted = access->links > 0 || access->relayed;
             if (a != b)
-                database_run(&recorder->database, "INSERT INTO peer_access VALUES (?, ?, ?, ?, ?)",
+                database_run(&recorder->database,
+                             "INSERT INTO peer_access (device, peer, accessible, native_atomics, "
+                             "links) VALUES (?, ?, ?, ?, ?)",
                              (struct value[]){value_number(recorder->device_ids[a]),
                                               value_number(recorder->device_ids[b]),
                                               value_number(access->accessible),
