@@ -51,11 +51,6 @@ static struct series_list series_of(const struct search *search, size_t node)
                                                    search->by_node[search->node_count - 1].end};
 }
 
-static bool holds(const struct drift *drift, size_t trial)
-{
-    return drift->first <= trial && trial < drift->end;
-}
-
 /* Sets each point's gains for a stretch of this size, which is known to the share `error`. */
 static void weigh(const struct search *search, struct series_list list, double size, double error)
 {
@@ -161,11 +156,11 @@ static void fit_size(const struct search *search, struct drift *drift)
     for (const struct series *series = list.first; series < list.end; series++) {
         double advantage = 0; /* of a level that rises over one that holds */
         for (const struct point *point = series->points; point < series->end; point++)
-            advantage += holds(drift, point->trial) ? -point->inside : point->outside;
+            advantage += drift_holds(drift, point->trial) ? -point->inside : point->outside;
         const double level = series->level + (advantage > 0 ? drift->size : 0);
         struct weighted_mean sides[2] = {0};
         for (const struct point *point = series->points; point < series->end; point++) {
-            const bool inside = holds(drift, point->trial);
+            const bool inside = drift_holds(drift, point->trial);
             const double off = search->speeds[point->flow] + inside * drift->size - level;
             if (!point->may_be_low &&
                 fabs(off) <= LIKELY_SIGMAS * (series->spread + FINE_ERROR * fabs(drift->size)))
@@ -237,7 +232,7 @@ static void correct(const struct search *search, const struct drift *drift, doub
     for (const struct experiment *own = rates->experiments;
          own < rates->experiments + rates->experiment_count; own++)
         for (const size_t *trial = own->trials; trial < own->trials + own->trial_count; trial++)
-            for (size_t i = 0; holds(drift, *trial) && i < own->flow_count; i++)
+            for (size_t i = 0; drift_holds(drift, *trial) && i < own->flow_count; i++)
                 if (drift_hits(drift, &own->flows[i]))
                     search->speeds[rates->run->trials[*trial].first_flow + i] += size;
     const struct series_list list = series_of(search, drift->node);
@@ -252,7 +247,7 @@ static double least_correction(const struct search *search, const struct drift *
     double least = INFINITY;
     for (const struct series *series = list.first; series < list.end; series++)
         for (const struct point *point = series->points; point < series->end; point++)
-            if (holds(drift, point->trial))
+            if (drift_holds(drift, point->trial))
                 least =
                     fmin(least, search->speeds[point->flow] - search->rates->observed[point->flow]);
     return least;

@@ -177,15 +177,14 @@ static size_t estimate_experiment(const struct estimator *estimator, struct expe
     experiment->total = find_level(estimator, experiment->trial_count, noise);
     const double level = log(experiment->total.value);
     size_t dips = 0;
-    for (size_t round = 0; round < experiment->trial_count; round++)
-        dips += !round_agrees(estimator->scratch[round], level, noise) &&
-                estimator->scratch[round] < level - log(LINK_VARIATION);
-
     double least_error = INFINITY;
     for (const size_t *trial = experiment->trials;
-         trial < experiment->trials + experiment->trial_count; trial++)
+         trial < experiment->trials + experiment->trial_count; trial++) {
         if (round_agrees(estimator->totals[*trial], level, noise))
             least_error = fmin(least_error, correction_error(rates, experiment, *trial));
+        else
+            dips += estimator->totals[*trial] < level - log(LINK_VARIATION);
+    }
 
     /* Each flow over the rounds that agree in total: a dip may hit it alone. */
     double sum = 0;

@@ -58,6 +58,11 @@ struct drift {
     bool notable;
 };
 
+static inline bool drift_holds(const struct drift *drift, size_t trial)
+{
+    return drift->first <= trial && trial < drift->end;
+}
+
 /* Whenever it ran: is the flow of the kind that the drift slows, with its buffer there? */
 static inline bool drift_hits(const struct drift *drift, const struct mean_flow *flow)
 {

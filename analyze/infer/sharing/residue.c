@@ -77,7 +77,7 @@ static bool drifted(const struct rates *rates, const struct fit_experiment *expe
 {
     for (size_t i = 0; i < rates->drift_count; i++) {
         const struct drift *drift = &rates->drifts[i];
-        if (trial < drift->first || trial >= drift->end || !drift->notable)
+        if (!drift_holds(drift, trial) || !drift->notable)
             continue;
         for (size_t j = 0; j < experiment->flow_count; j++)
             if (drift_hits(drift, &experiment->source->flows[j]))

@@ -103,7 +103,6 @@ static int visit_flow(void *context, struct row *row, struct error *error)
     struct flow_row entry = {.flow = {.id = row_integer(row, 0),
                                       .op = op_from_name(row_text(row, 3)),
                                       .node = NO_INDEX,
-
                                       .page_class = NO_INDEX,
                                       .cpu = row_small_number(row, 6)}};
     if (loader->flow_count > 0 && loader->flows[loader->flow_count - 1].flow.id >= entry.flow.id)

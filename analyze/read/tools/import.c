@@ -166,5 +166,6 @@ void import_add_exchange(struct run *run, enum op op, size_t device, size_t peer
 
 void import_add_access(struct run *run, struct peer_access access)
 {
-    POOL_APPEND(&run->machine.pool, run->peer_access, run->peer_access_count, access);
+    struct error ignored;
+    (void)run_add_peer_access(run, access, &ignored);
 }

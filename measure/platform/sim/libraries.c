@@ -1,5 +1,6 @@
 #include "measure/platform/sim/libraries.h"
 
+#include "data/lib/starts_with.h"
 #include "measure/platform/sim/gpu.h"
 #include "measure/platform/sim/verbs.h"
 
@@ -69,11 +70,11 @@ void *sim_find_symbol(void *library, const char *name)
     sim_function function = NULL;
     void *address;
 
-    if (strstr(name, own->prefix) == name) {
+    if (starts_with(name, own->prefix)) {
         function = sim_look_up(own->exporters, name + strlen(own->prefix));
         if (own->runtime_major != 0) /* the calls belong to the runtime bound last */
             sim_runtime.major = own->runtime_major;
-    } else if (own->exporters == SIM_HIP && strstr(name, "hsa_") == name) {
+    } else if (own->exporters == SIM_HIP && starts_with(name, "hsa_")) {
         function = sim_look_up(SIM_HSA, name + strlen("hsa_"));
     }
     if (!function)
